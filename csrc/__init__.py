@@ -1,0 +1,1 @@
+"""The C sources, shipped so that `export_c` can copy them."""

@@ -1,0 +1,149 @@
+"""Argument checks, shared by every model. Each message names the argument and the cause."""
+
+from __future__ import annotations
+
+import importlib
+import math
+import numbers
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastrwr.errors import InvalidValueError, LimitError, MissingDependencyError
+
+Array: TypeAlias = "np.ndarray[Any, np.dtype[np.float64]]"
+# Arrays, nested lists, scalars and data frames: whatever `numpy.asarray` takes.
+ArrayLike: TypeAlias = Any
+Names: TypeAlias = "tuple[str, ...] | None"
+
+FLOAT = np.dtype(np.float64)
+
+
+def floats(value: ArrayLike, what: str) -> Array:
+    """`value` as an aligned, C-contiguous float64 array; copied only if it is not one already."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind not in "fiubO":
+            raise TypeError(f"its type is {array.dtype}")
+        if array.dtype is not FLOAT or not array.flags.c_contiguous or not array.flags.aligned:
+            array = np.array(array, FLOAT, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidValueError(f"{what} must be real numbers in rows of one length: {error}") from None
+    return array
+
+
+def finite(value: ArrayLike, what: str) -> Array:
+    """As `floats`, and refuses NaN and infinity, saying where the first one is."""
+    array = floats(value, what)
+    # The extremes find both without a mask the size of the data.
+    if array.size and not (math.isfinite(array.min()) and math.isfinite(array.max())):
+        index = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
+        place = f" in row {index[0]}, column {index[1]}" if array.ndim == 2 else ""
+        if array.ndim not in (0, 2):
+            place = f" at index {', '.join(map(str, index))}"
+        raise InvalidValueError(f"{what} must be finite, but has {array[index]}{place}")
+    return array
+
+
+def frozen(value: ArrayLike) -> Array:
+    """A read-only float64 copy."""
+    array = np.array(value, FLOAT, order="C")
+    array.flags.writeable = False
+    return array
+
+
+def number(
+    value: Any, what: str, low: float = -math.inf, high: float = math.inf, *, above: float = -math.inf
+) -> float:
+    """One finite number in [low, high] that is greater than `above`."""
+    array = finite(value, what)
+    if array.size != 1:
+        raise InvalidValueError(f"{what} must be one number, but has shape {array.shape}")
+    result = array.item()
+    if result <= above:
+        raise InvalidValueError(f"{what} must be greater than {above:g}, but is {result:g}")
+    if not low <= result <= high:
+        wanted = f"at least {low:g}" if high == math.inf else f"in [{low:g}, {high:g}]"
+        raise InvalidValueError(f"{what} must be {wanted}, but is {result:g}")
+    return result
+
+
+def integer(value: Any, what: str, low: int = 0) -> int:
+    """A whole number of at least `low`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < low:
+        raise InvalidValueError(f"{what} must be a whole number of at least {low}, but is {value!r}")
+    return int(value)
+
+
+def within_limit(count: int, limit: int, what: str) -> None:
+    """Refuse more than `limit` of `what`, a plural noun."""
+    if count > limit:
+        raise LimitError(f"{count:,} {what} are more than the limit of {limit:,}")
+
+
+def names(value: Iterable[str] | None, count: int, what: str = "names") -> Names:
+    """`count` distinct strings, or None."""
+    if value is None:
+        return None
+    result = tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
+    if len(result) != count or not all(isinstance(name, str) for name in result):
+        raise InvalidValueError(f"{what} must be {count} strings, but is {value!r}")
+    if len(set(result)) != count:
+        raise InvalidValueError(f"{what} must differ from one another, but is {value!r}")
+    return tuple(map(str, result))
+
+
+def column_names(value: ArrayLike) -> Names:
+    """The column names of a data frame, or of one row of it; None for plain arrays and numbered columns."""
+    if isinstance(value, (np.ndarray, list, tuple)):
+        return None
+    labels = getattr(value, "columns", getattr(value, "index", None))
+    if not isinstance(labels, Iterable) or not all(isinstance(label, str) for label in labels):
+        return None
+    return tuple(labels)
+
+
+def samples(value: ArrayLike, size: int, known: Names, what: str, owner: str) -> Array:
+    """One sample, shape (size,), or a batch, shape (n, size). The kernels check finiteness.
+
+    A data frame's columns are matched to the `known` names. A scalar is one sample of one feature.
+    """
+    array = floats(value, what)
+    if array.ndim == 0:
+        array = array.reshape(1)
+    if array.ndim > 2:
+        raise InvalidValueError(f"{what} must have shape ({size},) or (n, {size}), but has {array.shape}")
+    if known is not None and (given := column_names(value)) not in (None, known):
+        if sorted(given) != sorted(known):
+            raise InvalidValueError(
+                f"{what} has the columns ({', '.join(given)}), but this {owner} expects ({', '.join(known)})"
+            )
+        array = array.take([given.index(name) for name in known], axis=-1)
+    if array.shape[-1] != size:
+        listed = f" ({', '.join(known)})" if known else ""
+        each = " a row" if array.ndim == 2 else ""
+        raise InvalidValueError(
+            f"{what} has {array.shape[-1]} values{each}, but this {owner} expects {size}{listed}"
+        )
+    return array
+
+
+def output(out: Array | None, shape: tuple[int, ...]) -> Array:
+    """The caller's `out` if a kernel can write to it, or a new array."""
+    if out is None:
+        return np.empty(shape)
+    if not (isinstance(out, np.ndarray) and out.shape == shape and out.dtype == FLOAT and out.flags.carray):
+        raise InvalidValueError(f"out must be a writable, contiguous float64 array of shape {shape}")
+    return out
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """Import `module`, which the extra `name` installs."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise MissingDependencyError(
+            f"this needs the '{name}' extra ({error}); in a fastrwr checkout, run: pip install '.[{name}]'"
+        ) from error

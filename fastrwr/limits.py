@@ -15,8 +15,9 @@ from fastrwr.trajectory import Trajectory, cubic
 
 FIELDS = ("lower", "upper", "velocity", "acceleration", "jerk")
 RATES = FIELDS[2:]
-# A motion may pass a limit by this share of it, which is rounding error.
-TOLERANCE = 1e-9
+# A motion may pass a limit by rounding error: this share of a rate, or of a joint's travel.
+RATE_TOLERANCE = 1e-9
+TRAVEL_TOLERANCE = 1e-6
 
 
 class Limits:
@@ -76,21 +77,22 @@ class Limits:
         either end, counts as jerk spread over the time between samples there.
         """
         limits = self.for_joints(trajectory.n_joints)
+        travel_slack = TRAVEL_TOLERANCE * np.ptp(trajectory.positions, axis=0)
         for field, values, times in extremes(trajectory):
             bound = getattr(limits, field)
             excess = bound - values if field == "lower" else values - bound
-            slack = np.abs(values) + (0 if field in RATES else np.ptp(trajectory.positions, axis=0))
-            broken = ~(excess <= TOLERANCE * np.nan_to_num(slack, posinf=0))
+            broken = ~(excess <= (RATE_TOLERANCE * bound if field in RATES else travel_slack))
             if broken.any():
                 joint = int(broken.argmax())
-                quantity, power = "position", ""
+                quantity, power = "a position", ""
                 if field in RATES:
-                    quantity, power = field, ("/s", "/s²", "/s³")[RATES.index(field)]
+                    quantity = ("a velocity", "an acceleration", "a jerk")[RATES.index(field)]
+                    power = ("/s", "/s²", "/s³")[RATES.index(field)]
                 unit = f" {trajectory.unit}{power}" if trajectory.unit else ""
                 return (
-                    f"{trajectory.joint_label(joint)} reaches a {quantity} of {values[joint]:.6g}{unit} "
+                    f"{trajectory.joint_label(joint)} reaches {quantity} of {values[joint]:.6g}{unit} "
                     f"at {times[joint]:.3f} s, past its {field} limit of {bound[joint]:.6g}{unit}"
-                ).replace("a acceleration", "an acceleration")
+                )
         return None
 
     def check(self, trajectory: Trajectory) -> None:

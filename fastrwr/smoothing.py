@@ -33,13 +33,21 @@ def smooth(times: Array, positions: Array) -> tuple[Array, Array]:
 
 
 def _spline(clock: Array, values: Array, stride: int) -> tuple[Array, Array]:
-    from scipy.interpolate import make_interp_spline, make_lsq_spline
+    from scipy.interpolate import BSpline, make_interp_spline
+    from scipy.linalg import solveh_banded
 
     if stride == 1:
         spline = make_interp_spline(clock, values, k=min(3, len(clock) - 1))
     else:
         knots = clock[np.linspace(0, len(clock) - 1, _pieces(len(clock), stride) + 1).round().astype(int)]
-        spline = make_lsq_spline(clock, np.ascontiguousarray(values), np.pad(knots, 3, mode="edge"))
+        knots = np.pad(knots, 3, mode="edge")
+        # The banded normal equations take linear time, which SciPy's own least-squares spline does not.
+        design = BSpline.design_matrix(clock, knots, 3)
+        gram = design.T @ design
+        bands = np.array([np.pad(gram.diagonal(k), (0, k)) for k in range(4)])
+        # Samples in bursts can leave a coefficient undetermined.
+        bands[0] *= 1 + 1e-13
+        spline = BSpline(knots, solveh_banded(bands, design.T @ values, lower=True), 3)
     return spline(clock), spline(clock, 1)
 
 

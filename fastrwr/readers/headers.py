@@ -1,0 +1,82 @@
+"""What a column's name says: its words and its unit."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+
+_SPELLINGS = {
+    "s": "sec secs second seconds",
+    "ms": "msec millis milliseconds",
+    "us": "μs usec micros microseconds",
+    "ns": "nsec nanos nanoseconds",
+    "rad": "radian radians",
+    "deg": "° degree degrees",
+    "m": "metres meters",
+    "cm": "",
+    "mm": "",
+}
+_UNITS = {word: unit for unit, words in _SPELLINGS.items() for word in (unit, *words.split())}
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^\d()\[\]][^()\[\]]*)[)\]]")
+_TIME_WORDS = {
+    "t",
+    "time",
+    "times",
+    "timestamp",
+    "timestamps",
+    "stamp",
+    "elapsed",
+    "datetime",
+    "date",
+    "epoch",
+}
+_COUNTER_WORDS = {"", "id", "index", "idx", "row", "no", "seq", "sample", "frame", "step", "trial", "episode"}
+
+
+def folded(text: str) -> str:
+    """`text` without the differences that a reader does not see or mean: case, spacing, Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def split_unit(name: str) -> tuple[str, str | None]:
+    """'elbow [deg]' as ('elbow', 'deg'), and 'time_ms' as ('time_ms', 'ms')."""
+    if match := _BRACKETED.fullmatch(name):
+        return match[1], _UNITS.get(folded(match[2]), match[2])
+    *before, last = re.split(r"[_ /]", folded(name))
+    return name, _UNITS.get(last) if before or len(last) > 2 or last in SECONDS else None
+
+
+def is_unit(cell: str) -> bool:
+    """Whether `cell` belongs in a row of units below the header."""
+    base = folded(cell).split("/")[0]
+    return base in _UNITS or base in ("", "-", "n", "nm", "a", "%") or base[0] in "(["
+
+
+def words(name: str) -> list[str]:
+    """The words and numbers of a name, less its unit: 'jointPos_2 [rad]' gives joint, pos, 2."""
+    bare, unit = split_unit(name)
+    found = re.findall(r"[^\W\d_]+|\d+", folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", bare)))
+    return found[:-1] if unit and bare == name else found
+
+
+def is_time(name: str) -> bool:
+    """Whether the name says that its column is a clock."""
+    found = words(name)
+    return (
+        bool(_TIME_WORDS & set(found) - {"t"})
+        or found == ["t"]
+        or (not found and split_unit(name)[1] in SECONDS)
+    )
+
+
+def is_plain_time(name: str) -> bool:
+    """Whether the name says nothing but that: 'timestamp' does, 'execution_time' does not."""
+    return is_time(name) and set(words(name)) <= _TIME_WORDS
+
+
+def is_counter(name: str) -> bool:
+    """Whether the name says that its column numbers the rows."""
+    found = [word for word in words(name) if word not in ("number", "field", "header")]
+    return not is_time(name) and set(found) <= _COUNTER_WORDS and not split_unit(name)[1]

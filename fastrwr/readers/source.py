@@ -1,0 +1,143 @@
+"""A file's columns, whatever its format: choosing them, and turning their cells into values."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from fastrwr.checks import Array
+from fastrwr.errors import FileContentError
+from fastrwr.readers.headers import folded, split_unit
+
+# A name, a pattern with * and ?, or a position counted from 0; or several of them.
+Choice: TypeAlias = "str | int | Iterable[str | int]"
+
+
+def option(name: str) -> str:
+    """An option as both Python and the command line spell it."""
+    return f"{name}= (--{name.replace('_', '-')})"
+
+
+def listed(names: Iterable[str]) -> str:
+    """Names for a message, with numbered runs such as q0, q1, q2 shown as the pattern q*."""
+    families: dict[str, list[str]] = {}
+    for name in names:
+        families.setdefault(re.sub(r"(?<=\D)\d+", "*", name), []).append(name)
+    shown = [name for key, run in families.items() for name in ([key] if len(run) > 2 else run)]
+    return ", ".join(map(repr, shown[:40])) + (", ..." if len(shown) > 40 else "")
+
+
+@dataclass
+class Source:
+    """The cells of a file. Columns of numbers are Float64 where every cell parsed, else text."""
+
+    path: str
+    frame: pl.DataFrame
+    names: list[str]
+    numeric: list[bool]
+    units: list[str | None]
+    place: Callable[[int], str] = "row {}".format
+    named: bool = True
+    decimal_comma: bool = False
+
+    def error(self, message: str) -> FileContentError:
+        return FileContentError(f"{self.path}: {message}")
+
+    def bad_cell(self, row: int, column: int, wanted: str, way_out: str = "") -> FileContentError:
+        cell = self.frame[row, column]
+        found = "an empty cell" if cell in (None, "") else repr(cell)[:60]
+        return self.error(
+            f"{self.place(row)}, column {self.names[column]!r}: expected {wanted}, but found {found}. "
+            f"Correct the cell or delete the row{way_out}"
+        )
+
+    def choose(self, choice: Choice, argument: str) -> dict[int, str]:
+        """The chosen columns in the order asked for, each with its name as the caller spelled it."""
+        chosen: dict[int, str] = {}
+        for item in choice if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]:
+            for column, name in self._match(str(item), argument):
+                chosen.setdefault(column, name)
+        if not chosen:
+            raise self.error(f"{option(argument)} names no column")
+        return self.distinct(chosen)
+
+    def choose_one(self, choice: str | int, argument: str) -> int:
+        chosen = self.choose(choice, argument)
+        if len(chosen) > 1:
+            raise self.error(
+                f"{option(argument)} must name one column, but matches {listed(chosen.values())}"
+            )
+        return next(iter(chosen))
+
+    def recognise(self, columns: Sequence[int], argument: str) -> int | None:
+        """The one column that looks like `argument`, or None. Several are ambiguous."""
+        if len(columns) > 1:
+            found = listed(self.names[column] for column in columns)
+            raise self.error(f"the {argument} could be any of {found}: choose with {option(argument)}")
+        return columns[0] if columns else None
+
+    def remaining(self, skip: Callable[[int], bool], argument: str) -> dict[int, str]:
+        """The named columns of numbers that are not skipped."""
+        chosen = {i: name for i, name in enumerate(self.names) if name and self.numeric[i] and not skip(i)}
+        if not chosen:
+            raise self.error(
+                f"no column of numbers is left for {option(argument)} among {listed(self.names)}"
+            )
+        return self.distinct(chosen)
+
+    def distinct(self, chosen: dict[int, str]) -> dict[int, str]:
+        seen: set[str] = set()
+        for name in chosen.values():
+            if name in seen:
+                raise self.error(f"two columns are named {name!r}: rename one")
+            seen.add(name)
+        return chosen
+
+    def _match(self, item: str, argument: str) -> list[tuple[int, str]]:
+        readings: list[Callable[[str], str]] = [str, folded, lambda name: folded(split_unit(name)[0])]
+        for reading, wanted in zip(readings, (item, folded(item), folded(item)), strict=True):
+            if found := [(i, item) for i, name in enumerate(self.names) if reading(name) == wanted]:
+                return found
+        pattern = re.compile(re.escape(folded(item)).replace(r"\*", ".*").replace(r"\?", "."))
+        if found := [
+            (i, name) for i, name in enumerate(self.names) if name and pattern.fullmatch(folded(name))
+        ]:
+            return found
+        if item.isdecimal() and int(item) < len(self.names):
+            return [(int(item), self.names[int(item)] or item)]
+        raise self.error(
+            f"no column matches {item!r} of {option(argument)}; the columns are {listed(self.names)}"
+        )
+
+    def text(self, column: int) -> pl.Series:
+        return self.frame.to_series(column).cast(pl.String).str.strip_chars().fill_null("")
+
+    def parsed(self, column: int) -> pl.Series:
+        """The column as Float64, with null where a cell is no number."""
+        if self.frame.dtypes[column] != pl.String:
+            return self.frame.to_series(column).cast(pl.Float64)
+        cells = self.text(column).str.replace("−", "-", literal=True)
+        if self.decimal_comma:
+            # Beside decimal commas, 1.234 may mean a thousand times as much.
+            cells = cells.str.replace(r"^[-+]?[1-9]\d{0,2}\.\d{3}$", "").str.replace(",", ".", literal=True)
+        return cells.cast(pl.Float64, strict=False)
+
+    def numbers(self, columns: Iterable[int], argument: str) -> Array:
+        """The columns as finite numbers, shape (rows, columns)."""
+        columns = list(columns)
+        values: Array = pl.DataFrame([self.parsed(i) for i in columns]).to_numpy(order="c", writable=True)
+        # The sum finds NaN and infinity in one pass, without a mask the size of the data.
+        with np.errstate(over="ignore", invalid="ignore"):
+            suspect = not math.isfinite(values.sum())
+        if suspect and not (finite := np.isfinite(values)).all():
+            row, column = divmod(int(finite.argmin()), len(columns))
+            grouped = re.fullmatch(r"-?\d+([.,\s']\d{3})+([.,]\d+)?", self.text(columns[column])[row])
+            wanted = "a number with no thousands separator" if grouped else "a finite number"
+            raise self.bad_cell(row, columns[column], wanted, f", or choose others with {option(argument)}")
+        return values

@@ -1,0 +1,79 @@
+import pandas as pd
+import pytest
+
+from fastrwr import FileContentError, read_trials
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(text, *args, **options):
+        (tmp_path / "trials.csv").write_text(text, encoding="utf-8")
+        return read_trials(tmp_path / "trials.csv", *args, **options)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "outcomes", ["1 0 1", "TRUE false True", "yes No Y", "Success failure 1", "1,0 0,0 ok"]
+)
+def test_outcomes_as_people_type_them(read, outcomes):
+    text = "Trial;Date;Pitch;Action;Outcome;Notes\n1;2024-03-01;0,5;Heel;{};\n2;2024-03-01;1;toe;{};slipped\n"
+    trials = read((text + "3;2024-03-02;-2; heel ;{}\n").format(*outcomes.split()))
+    assert trials.names == ("Pitch",)
+    assert trials.contexts.tolist() == [[0.5], [1], [-2]]
+    assert trials.actions == ["Heel", "toe", "Heel"]
+    assert trials.rewards.tolist() == [1, 0, 1]
+
+
+def test_labels_are_kept_as_text(read):
+    trials = read("action,x,reward\n#1,1,0.25\n'=1+1,2,1\nNone,3,0\nco\u0302te\u0301,4,1\n# 2,5,1\n")
+    assert trials.actions == ["#1", "=1+1", "None", "côté", "# 2"]
+    assert trials.rewards.tolist() == [0.25, 1, 0, 1, 1]
+
+
+def test_numbered_actions_do_not_merge(read):
+    trials = read("x,action,success\n1,1.1,1\n2,1.10,1\n3,007,1\n")
+    assert trials.actions == ["1.1", "1.10", "007"]
+
+
+def test_actions_are_matched_to_a_selectors_labels(read):
+    assert read("x,action,success\n1,2,1\n2,1.0,0\n", labels=[1, 2]).actions == [2, 1]
+    assert read("x,action,success\n1,a,1\n2,A,0\n3,TOE,1\n", labels=["A", "a", "toe"]).actions == [
+        "a",
+        "A",
+        "toe",
+    ]
+    with pytest.raises(FileContentError, match=r"line 3.*'heel'.*'hel'"):
+        read("x,action,success\n1,heel,1\n2,hel,0\n", labels=["heel"])
+
+
+def test_taught_examples_need_no_outcome(read):
+    assert read("pitch,action\n-3,a\n4,b\n").rewards.tolist() == [1, 1]
+    assert read("pitch,action\n0.3,a\n0.4,b\n", taught=True).rewards.tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x,action,lifted\n5,a,1\n6,b,0\n", "'lifted' could be it"),
+        ("x,action,verdict\n5,a,good\n6,b,bad\n", "'verdict' could be it"),
+        ("x,action,success,reward\n5,a,1,1\n", "any of 'success', 'reward'"),
+        ("x,how,success\n5,a,1\n", "action="),
+        ("x,action,success\n5,a,1\n6,b,maybe\n", "line 3, column 'success'.*'maybe'"),
+        ("x,action,success\n5,a,1\n6,b,7\n", "line 3.*between 0 and 1"),
+        ("x,action,success\n5,a,yes\n6,b,\n", "line 3.*empty"),
+        ("x,action,success\n5,a,1\n6,,1\n", "line 3, column 'action'"),
+    ],
+)
+def test_what_is_ambiguous_or_wrong_is_named(read, text, message):
+    with pytest.raises(FileContentError, match=message):
+        read(text)
+
+
+def test_real_grasps_agree_with_pandas(data):
+    path = data / "grasps" / "trials.csv"
+    expected = pd.read_csv(path)
+    trials = read_trials(path, ["x", "y", "z"], reward="grasped_score")
+    assert trials.contexts.tolist() == expected[["x", "y", "z"]].to_numpy().tolist()
+    assert trials.actions == expected["planner"].tolist()
+    assert trials.rewards.sum() == 421

@@ -1,0 +1,126 @@
+"""franky-sim, with a hand, a blocked joint, and two reflexes of a real Franka that it lacks.
+
+One reflex is the collision stop. The other stops the arm after 20 states in a row go unanswered.
+"""
+
+import logging
+import socket
+import time
+
+from franky_sim import franka_robot_protocol as wire
+from franky_sim.franka_robot_server import FrankaRobotServer
+from franky_sim.mujoco_simulator import MujocoSimulator
+
+from tests.hw.rigs.base import Rig, hand, private_host
+
+HOST = private_host()
+# Seconds for which a step waits for its command, since this is no real-time system.
+PATIENCE = 0.02
+
+
+class LoopbackSocket(socket.socket):
+    """franky-sim binds its UDP socket to every interface."""
+
+    def bind(self, address):
+        super().bind((HOST, address[1]))
+
+
+class Server(FrankaRobotServer):
+    reflex = answered = False
+    wanted = 0.0
+
+    @property
+    def robot_state(self):
+        state = super().robot_state
+        return state.replace(robot_mode=wire.RobotMode.kReflex) if self.reflex else state
+
+    def _handle_udp_command(self, data):
+        self.answered, self.wanted = True, wire.UDPCommand.from_bytes(data).dq_c[0]
+        super()._handle_udp_command(data)
+
+    def trip(self):
+        motion, self.reflex = self.current_motion_id, True
+        self.stop_motion(send_preemption_signal=False)
+        self.reset_current_motion_id()
+        if motion:
+            wire.BaseCommand.send_response(
+                self._tcp_socket, wire.RobotCommand.kMove, motion, wire.MoveStatus.kReflexAborted
+            )
+
+
+class FrankaRig(Rig):
+    url = f"franka://{HOST}"
+    position = property(lambda self: self.robot.inner_state.q)
+    velocity = property(lambda self: self.robot.inner_state.dq)
+    commanded = property(lambda self: self.server.wanted if self.server.current_motion_id else 0.0)
+
+    def __init__(self, simulator):
+        self.simulator, self.robot = simulator, simulator.add_robot()
+        self.server = Server(self.robot, [HOST])
+        self.server.init()
+        simulator.start()
+        self.start = self.robot.data.qpos.copy()
+        self.time = 0.0
+        self.after(wire.AutomaticErrorRecoveryCommand, self.recovered)
+        self.after(wire.SetCollisionBehaviorCommand, self.thresholds_set)
+        self.after(wire.MoveCommand, self.motion_started)
+
+    def after(self, command, listener):
+        handle = command.handle
+        command.handle = lambda self, server: (handle(self, server), listener(self))
+
+    def recovered(self, _):
+        self.server.reflex = self.fault == "protective stop"
+
+    def thresholds_set(self, command):
+        self.settings["torque"] = list(command.upper_torque_thresholds_nominal)
+        self.settings["force"] = list(command.upper_force_thresholds_nominal)
+
+    def motion_started(self, command):
+        self.server.wanted = 0.0
+        guided = command.controller_mode == wire.MoveCommandControllerMode.kExternalController
+        self.guided_since = self.time if guided else None
+        self.recordings += guided
+
+    def restart(self):
+        self.robot.data.qpos[:], self.robot.data.qvel[:] = self.start, 0
+        self.robot.set_load(0.0, (0.0,) * 3, (0.0,) * 9)
+        self.server.reset_state()
+        self.server.reflex, self.guided_since, self.recordings, self.unanswered = False, None, 0, 0
+        self.settings = {}
+
+    def inject(self, fault):
+        self.stuck_at = self.position[0]
+        if fault == "protective stop":
+            self.server.trip()
+        elif fault == "connection dropped":
+            self.server.reset_state()
+
+    def step(self):
+        server, data, began = self.server, self.robot.data, time.monotonic()
+        while server.current_motion_id and not server.answered and time.monotonic() < began + PATIENCE:
+            server._process_udp_commands()
+            time.sleep(0 if server.answered else 5e-5)
+        self.unanswered = 0 if server.answered or not server.current_motion_id else self.unanswered + 1
+        server.answered = False
+        if self.unanswered >= 20:
+            server.trip()
+        server.process_commands()
+        if server.current_motion_id and self.guided_since is not None:
+            data.qvel[:7] = hand(self.recordings - 1, self.time - self.guided_since)
+        self.simulator.step()
+        self.time += 0.001
+        if self.fault == "blocked joint":
+            data.qpos[0], data.qvel[0] = self.stuck_at, 0
+        if self.fault != "controller silent":
+            server.send_state()
+        self.settings["payload"] = [self.robot.m_load, list(self.robot.F_x_Cload)]
+        pace = 0.001 if server.tcp_connected or self.injected_at is not None else 0.02
+        time.sleep(max(began + pace - time.monotonic(), 0))
+
+
+if __name__ == "__main__":
+    socket.socket = LoopbackSocket
+    logging.disable(logging.ERROR)
+    with MujocoSimulator(enable_visualization=False) as simulator:
+        FrankaRig(simulator).run()

@@ -25,6 +25,7 @@ MAX_SECONDS = 3600.0
 GAIN = 4.0  # position feedback, in 1/s
 SETTLED, SETTLING_TIME = 0.001, 0.5  # rad, and the seconds allowed to get there
 BRAKING_TIME = 2.0  # seconds in which a halted arm must come to rest
+STILL_TIME = 0.04  # seconds over which positions show that the arm is at rest
 TRAIL_STEP = 0.01  # seconds between the points that `go_back` retraces
 
 
@@ -319,8 +320,13 @@ class Arm:
         self._await_rest()
 
     def _await_rest(self) -> Reading:
-        first = reading = self._sense()
+        """The first reading at rest, by its velocities or, where those are noisy, by its positions."""
+        first = before = reading = self._sense()
         while not self._guard.at_rest(reading.velocity):
+            if (span := reading.time - before.time) >= STILL_TIME:
+                if self._guard.at_rest((np.subtract(reading.position, before.position) / span).tolist()):
+                    break
+                before = reading
             if reading.time - first.time > BRAKING_TIME:
                 raise TrackingError("the arm keeps moving, though it has no command")
             self._driver.wait()
@@ -361,5 +367,5 @@ class Arm:
         return self._measured(readings)
 
     def _measured(self, readings: list[Reading]) -> Trajectory:
-        times, positions, velocities, _ = zip(*readings, strict=True)
-        return Trajectory(np.subtract(times, times[0]), positions, velocities, self.names, self.unit)
+        times = [reading.time - readings[0].time for reading in readings]
+        return Trajectory(times, [reading.position for reading in readings], None, self.names, self.unit)

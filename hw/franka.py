@@ -175,15 +175,12 @@ class FrankaDriver(Driver):
             raise ArmError(f"{error} A simulator can do without: pass realtime=False") from None
         except franky.TorqueSignalTimeoutException as error:
             raise CommandExpiredError(str(error)) from None
-        except (
-            franky.NetworkException,
-            franky.ProtocolException,
-            franky.IncompatibleVersionException,
-        ) as error:
-            self._lost = True
-            raise ConnectionLostError(f"cannot reach {self._host}: {error}") from None
-        except Exception as error:
+        except (franky.ControlException, franky.CommandException, franky.InvalidOperationException) as error:
             raise ProtectiveStopError(f"the Franka stopped or refused: {error}") from None
+        except Exception as error:
+            # A dropped socket can come as a bare RuntimeError as well as a NetworkException.
+            self._lost = True
+            raise ConnectionLostError(f"the link to {self._host} failed: {error}") from None
 
 
 def _thresholds(value: ArrayLike, count: int, what: str) -> list[float]:

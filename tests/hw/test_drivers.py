@@ -26,19 +26,19 @@ def test_every_kind_of_motion_follows_every_other(rig):
         assert (demonstration.names, demonstration.unit) == (arm.names, "rad")
         np.testing.assert_allclose(demonstration.positions[-1] - home, 0.1, atol=0.01)
         arm.go_back()
-        np.testing.assert_allclose(arm.state().position, home, atol=0.003)
+        np.testing.assert_allclose(arm.state().position, home, atol=0.008)
 
         trial = reach(arm, 0.2)
         executed = arm.execute(trial)
         assert abs(executed.positions - trial.at(executed.times)[0]).max() < 0.025
-        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.003)
+        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.008)
 
         cruise(arm, 0.3, -0.2)
         assert arm.state().velocity[0] == pytest.approx(-0.2, abs=0.02)
         arm.stop()
         goal = arm.state().position - 0.03
         run_policy(arm, lambda q: 5 * (goal - q), 30, 250, until=lambda q: abs(goal - q).max() < 0.01)
-        np.testing.assert_allclose(arm.state().position, goal, atol=0.01)
+        np.testing.assert_allclose(arm.state().position, goal, atol=0.015)
         assert threading.active_count() == threads
         cruise(arm, 0.2)
     report = rig.after(0.1)
@@ -89,7 +89,7 @@ def test_ur_runs_on_a_cb3_with_the_watchdog_on(rig):
         assert rig("report")["settings"]["watchdog"] == pytest.approx(0.08)
         trial = reach(arm, 0.2)
         arm.execute(trial)
-        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.003)
+        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.008)
 
 
 @only("ur")

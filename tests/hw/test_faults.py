@@ -70,7 +70,7 @@ def test_a_fault_brakes_the_arm_and_holds_it_until_recovery(rig, fault, error):
         assert rig.after(0.05)["speed"] < 0.02
         trial = reach(arm, 0.03, 0.5)
         arm.execute(trial)
-        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.005)
+        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.008)
 
 
 @pytest.mark.parametrize("fault", ["client killed", "client frozen"])

@@ -3,10 +3,13 @@
 One reflex is the collision stop. The other stops the arm after 20 states in a row go unanswered.
 """
 
+import collections
 import logging
+import select
 import socket
 import time
 
+import numpy as np
 from franky_sim import franka_robot_protocol as wire
 from franky_sim.franka_robot_server import FrankaRobotServer
 from franky_sim.mujoco_simulator import MujocoSimulator
@@ -51,7 +54,8 @@ class Server(FrankaRobotServer):
 class FrankaRig(Rig):
     url = f"franka://{HOST}"
     position = property(lambda self: self.robot.inner_state.q)
-    velocity = property(lambda self: self.robot.inner_state.dq)
+    # franky-sim's last joint chatters at 500 Hz, so speed is taken over an even number of steps.
+    velocity = property(lambda self: np.subtract(self.history[-1], self.history[0]) / 0.01)
     commanded = property(lambda self: self.server.wanted if self.server.current_motion_id else 0.0)
 
     def __init__(self, simulator):
@@ -60,7 +64,7 @@ class FrankaRig(Rig):
         self.server.init()
         simulator.start()
         self.start = self.robot.data.qpos.copy()
-        self.time = 0.0
+        self.time, self.history = 0.0, collections.deque([self.position], 11)
         self.after(wire.AutomaticErrorRecoveryCommand, self.recovered)
         self.after(wire.SetCollisionBehaviorCommand, self.thresholds_set)
         self.after(wire.MoveCommand, self.motion_started)
@@ -83,9 +87,15 @@ class FrankaRig(Rig):
         self.recordings += guided
 
     def restart(self):
-        self.robot.data.qpos[:], self.robot.data.qvel[:] = self.start, 0
         self.robot.set_load(0.0, (0.0,) * 3, (0.0,) * 9)
+        # The simulator's filtered derivatives need many steps to forget a jump.
+        far = abs(self.robot.data.qpos - self.start).max() > 0.6
+        if far:
+            self.robot.data.qpos[:], self.robot.data.qvel[:] = self.start, 0
         self.server.reset_state()
+        for _ in range(500 if far else 50):
+            self.server.process_commands()
+            self.simulator.step()
         self.server.reflex, self.guided_since, self.recordings, self.unanswered = False, None, 0, 0
         self.settings = {}
 
@@ -98,20 +108,21 @@ class FrankaRig(Rig):
 
     def step(self):
         server, data, began = self.server, self.robot.data, time.monotonic()
-        while server.current_motion_id and not server.answered and time.monotonic() < began + PATIENCE:
-            server._process_udp_commands()
-            time.sleep(0 if server.answered else 5e-5)
-        self.unanswered = 0 if server.answered or not server.current_motion_id else self.unanswered + 1
+        if server.current_motion_id:
+            select.select([server._FrankaServer__udp_socket], [], [], PATIENCE)
         server.answered = False
+        server.process_commands()
+        self.unanswered = 0 if server.answered or not server.current_motion_id else self.unanswered + 1
         if self.unanswered >= 20:
             server.trip()
-        server.process_commands()
         if server.current_motion_id and self.guided_since is not None:
             data.qvel[:7] = hand(self.recordings - 1, self.time - self.guided_since)
+            data.qfrc_applied[:7] += data.qvel[:7].any() * self.robot.model.dof_frictionloss[:7]
         self.simulator.step()
         self.time += 0.001
         if self.fault == "blocked joint":
             data.qpos[0], data.qvel[0] = self.stuck_at, 0
+        self.history.append(self.position)
         if self.fault != "controller silent":
             server.send_state()
         self.settings["payload"] = [self.robot.m_load, list(self.robot.F_x_Cload)]

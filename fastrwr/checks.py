@@ -19,6 +19,13 @@ ArrayLike: TypeAlias = Any
 Names: TypeAlias = "tuple[str, ...] | None"
 
 FLOAT = np.dtype(np.float64)
+NOTHING: Array = np.empty(0)  # Stands for an optional array in a call to a kernel.
+_NDARRAY = np.ndarray
+
+
+def is_vector(value: Any) -> bool:
+    """Whether a kernel can read `value` as it is. The kernel checks its length and its values."""
+    return type(value) is _NDARRAY and value.dtype is FLOAT and value.strides == (8,)
 
 
 def floats(value: ArrayLike, what: str) -> Array:
@@ -40,10 +47,7 @@ def finite(value: ArrayLike, what: str) -> Array:
     # The extremes find both without a mask the size of the data.
     if array.size and not (math.isfinite(array.min()) and math.isfinite(array.max())):
         index = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
-        place = f" in row {index[0]}, column {index[1]}" if array.ndim == 2 else ""
-        if array.ndim not in (0, 2):
-            place = f" at index {', '.join(map(str, index))}"
-        raise InvalidValueError(f"{what} must be finite, but has {array[index]}{place}")
+        raise InvalidValueError(f"{what} must be finite, but has {array[index]}{_place(index)}")
     return array
 
 
@@ -128,6 +132,23 @@ def samples(value: ArrayLike, size: int, known: Names, what: str, owner: str) ->
             f"{what} has {array.shape[-1]} values{each}, but this {owner} expects {size}{listed}"
         )
     return array
+
+
+def bounded(value: ArrayLike, what: str, low: float, high: float) -> Array:
+    """As `finite`, and refuses values outside [low, high]."""
+    array = finite(value, what)
+    if array.size and not (low <= array.min() and array.max() <= high):
+        index = np.unravel_index(np.argmax((array < low) | (array > high)), array.shape)
+        raise InvalidValueError(
+            f"{what} must be in [{low:g}, {high:g}], but has {array[index]:g}{_place(index)}"
+        )
+    return array
+
+
+def _place(index: tuple[Any, ...]) -> str:
+    if len(index) == 2:
+        return f" in row {index[0]}, column {index[1]}"
+    return f" at index {', '.join(map(str, index))}" if index else ""
 
 
 def output(out: Array | None, shape: tuple[int, ...]) -> Array:

@@ -1,0 +1,230 @@
+"""The batch kernels: densities and both steps of EM. `csrc/frwr_batch.h` documents each.
+
+Samples are transposed into blocks, so that a vector holds one feature of `BLOCK` samples.
+"""
+
+from __future__ import annotations
+
+import math
+
+from fastrwr.checks import Array
+from fastrwr.kernels import layout
+from fastrwr.kernels.layout import (
+    BAD_SIZE,
+    BAD_VALUE,
+    BLOCK,
+    COMPONENTS,
+    CONSTANT,
+    COUNT,
+    FEATURES,
+    FLOORS,
+    INPUTS,
+    LANES,
+    LOG_TOTAL,
+    MAX_FEATURES,
+    MAX_VALUE,
+    MIN_WEIGHT,
+    OK,
+    ROWS,
+    TOO_FAR,
+)
+from fastrwr.kernels.numba_ import ARRAY, device, kernel
+from fastrwr.kernels.numba_.simd import (
+    aligned,
+    dot,
+    exp,
+    fma,
+    fms,
+    if_greater,
+    load,
+    load_wide,
+    log,
+    maximum,
+    pointer,
+    stack,
+    store,
+    total,
+    wide,
+)
+from fastrwr.kernels.numba_.tiles import LOWEST_SCORE, Lanes, Pointer, component_at, refresh, tile_size
+
+# A component with a smaller share of the total weight has emptied.
+EMPTY_SHARE = 1e-14
+# The least pivot, relative to its feature's variance in the component: below it, rounding decides the sign.
+LEAST_PIVOT = 1e-10
+
+moment_count = device(layout.moment_count)
+work_size = device(layout.work_size)
+
+
+@device
+def _score_block(model: Pointer, samples: Pointer, count: int, work: Pointer) -> tuple[int, Lanes]:
+    """(status, log-densities) of up to `BLOCK` samples. Spare lanes repeat the last sample.
+
+    Leaves in `work`: the transposed samples, scratch, exp(score − peak) for each component, and their sum.
+    """
+    components, inputs = int(model[COMPONENTS]), int(model[INPUTS])
+    z, shares = pointer(work, BLOCK * inputs), pointer(work, 2 * BLOCK * inputs)
+    for lane in range(BLOCK):
+        sample = pointer(samples, min(lane, count - 1) * inputs)
+        for i in range(inputs):
+            work[BLOCK * i + lane] = sample[i]
+    faults = wide(0.0)
+    for i in range(inputs):
+        column = load_wide(work, BLOCK * i)
+        faults = if_greater(column * column, MAX_VALUE**2, 1.0, fma(column, 0.0, faults))
+    if total(faults) != 0.0:
+        return BAD_VALUE, faults
+    for k in range(components):
+        component = component_at(model, k)
+        row = pointer(component, ROWS)
+        scores = wide(component[CONSTANT])
+        for i in range(inputs):
+            residual = load_wide(work, BLOCK * i) - row[0]
+            for j in range(i):
+                residual = fms(row[LANES * (j + 1)], load_wide(z, BLOCK * j), residual)
+            store(z, BLOCK * i, residual)
+            scores = fma(residual * residual, -0.5 * row[LANES * (i + 2)], scores)
+            row = pointer(row, LANES * (i + 3))
+        store(shares, BLOCK * k, scores)
+    peaks = wide(LOWEST_SCORE)
+    for k in range(components):
+        peaks = maximum(load_wide(shares, BLOCK * k), peaks)
+    masses = wide(0.0)
+    for k in range(components):
+        share = exp(load_wide(shares, BLOCK * k) - peaks)
+        store(shares, BLOCK * k, share)
+        masses += share
+    store(shares, BLOCK * components, masses)
+    status = TOO_FAR if total(if_greater(peaks, LOWEST_SCORE, 0.0, 1.0)) else OK
+    return status, peaks + log(masses) - model[LOG_TOTAL]
+
+
+@kernel(ARRAY, ARRAY, ARRAY, ARRAY, nogil=True)
+def evaluate(model: Array, x: Array, log_densities: Array, shares: Array, work: Array) -> int:
+    components, inputs = int(model[COMPONENTS]), int(model[INPUTS])
+    count = len(x) // inputs
+    if (
+        len(x) != count * inputs
+        or (len(log_densities) != 0 and len(log_densities) != count)
+        or (len(shares) != 0 and len(shares) != count * components)
+        or len(work) < work_size(components, inputs, 0)
+    ):
+        return BAD_SIZE
+    block, spill = aligned(work, 0), stack(BLOCK)
+    found = pointer(block, 2 * BLOCK * inputs)
+    for start in range(0, count, BLOCK):
+        size = min(BLOCK, count - start)
+        status, densities = _score_block(pointer(model, 0), pointer(x, start * inputs), size, block)
+        if status != OK:
+            return int(status)
+        if len(log_densities):
+            store(spill, 0, densities)
+            target = pointer(log_densities, start)
+            for lane in range(size):
+                target[lane] = spill[lane]
+        if len(shares):
+            store(spill, 0, 1.0 / load_wide(found, BLOCK * components))
+            for lane in range(size):
+                target, scale = pointer(shares, (start + lane) * components), spill[lane]
+                for k in range(components):
+                    target[k] = found[BLOCK * k + lane] * scale
+    return OK
+
+
+@device
+def _add_moments(component: Pointer, features: int, weights: Lanes, block: Pointer, sums: Pointer) -> None:
+    """Add a block's weighted moments about the component's mean to `sums`, a narrow vector each."""
+    deltas = pointer(block, BLOCK * features)
+    for i in range(features):
+        store(deltas, BLOCK * i, load_wide(block, BLOCK * i) - component[tile_size(i)])
+    store(sums, 0, dot(weights, wide(1.0), load(sums, 0)))
+    for i in range(features):
+        row = pointer(sums, LANES * moment_count(i))
+        weighted = weights * load_wide(deltas, BLOCK * i)
+        store(row, 0, dot(weighted, wide(1.0), load(row, 0)))
+        for j in range(i + 1):
+            slot = LANES * (j + 1)
+            store(row, slot, dot(weighted, load_wide(deltas, BLOCK * j), load(row, slot)))
+
+
+@kernel(ARRAY, ARRAY, ARRAY, ARRAY, ARRAY, nogil=True)
+def accumulate(model: Array, x: Array, weights: Array, rewards: Array, moments: Array, work: Array) -> int:
+    components, features = int(model[COMPONENTS]), int(model[FEATURES])
+    count, each = len(x) // features, moment_count(features)
+    if (
+        len(x) != count * features
+        or model[INPUTS] != features
+        or (len(weights) != 0 and len(weights) != count)
+        or (len(rewards) != 0 and len(rewards) != count * components)
+        or len(moments) != 1 + components * each
+        or len(work) < work_size(components, features, len(moments))
+    ):
+        return BAD_SIZE
+    block, scales, factors = aligned(work, 0), stack(BLOCK), stack(BLOCK)
+    shares = pointer(block, 2 * BLOCK * features)
+    sums = pointer(shares, BLOCK * (components + 1))
+    for i in range(LANES * components * each):
+        sums[i] = 0.0
+    likelihood = 0.0
+    for start in range(0, count, BLOCK):
+        size = min(BLOCK, count - start)
+        status, densities = _score_block(pointer(model, 0), pointer(x, start * features), size, block)
+        if status != OK:
+            return int(status)
+        store(scales, 0, wide(0.0))
+        for lane in range(size):
+            scales[lane] = weights[start + lane] if len(weights) else 1.0
+        likelihood += total(densities * load_wide(scales, 0))
+        store(scales, 0, load_wide(scales, 0) / load_wide(shares, BLOCK * components))
+        for k in range(components):
+            share = load_wide(shares, BLOCK * k)
+            if len(rewards):
+                for lane in range(BLOCK):
+                    factors[lane] = rewards[(start + min(lane, size - 1)) * components + k]
+                share *= load_wide(factors, 0)
+            share = if_greater(share, MIN_WEIGHT, share, 0.0) * load_wide(scales, 0)
+            if total(share) > 0.0:
+                target = pointer(sums, LANES * k * each)
+                _add_moments(component_at(pointer(model, 0), k), features, share, block, target)
+    moments[0] += likelihood
+    for i in range(components * each):
+        moments[i + 1] += total(load(sums, LANES * i))
+    return OK
+
+
+@kernel(ARRAY)
+def maximise(model: Array, moments: Array) -> int:
+    components, features = int(model[COMPONENTS]), int(model[FEATURES])
+    each = moment_count(features)
+    if len(moments) != 1 + components * each:
+        return BAD_SIZE
+    weight = 0.0
+    for k in range(components):
+        weight += moments[1 + k * each]
+    if not 0.0 < weight < math.inf:
+        return BAD_VALUE
+    shifts, scaled = stack(MAX_FEATURES), stack(MAX_FEATURES)
+    emptied = 0
+    for k in range(components):
+        component, sums = component_at(pointer(model, 0), k), pointer(moments, 1 + k * each)
+        if sums[0] < EMPTY_SHARE * weight:
+            component[COUNT] = 0.0
+            emptied += 1
+            continue
+        component[COUNT], scale = sums[0], 1.0 / sums[0]
+        for i in range(features):
+            row, second = pointer(component, tile_size(i)), pointer(sums, moment_count(i) + 1)
+            shifts[i] = sums[moment_count(i)] * scale
+            row[0] += shifts[i]
+            variance = pivot = second[i] * scale - shifts[i] * shifts[i]
+            for j in range(i):
+                above = pointer(component, tile_size(j))
+                entry = second[j] * scale - shifts[i] * shifts[j]
+                for m in range(j):
+                    entry -= scaled[m] * above[LANES * (m + 1)]
+                scaled[j], row[LANES * (j + 1)] = entry, entry / above[LANES * (j + 1)]
+                pivot -= entry * row[LANES * (j + 1)]
+            row[LANES * (i + 1)] = max(pivot, LEAST_PIVOT * variance, model[FLOORS + i])
+    refresh(pointer(model, 0))
+    return emptied

@@ -121,7 +121,7 @@ def _read_rows(path: str, layout: Layout) -> pl.DataFrame:
             )
         if len(row.cells) <= last or any(row.cells[width:]):
             raise FileContentError(
-                f"{path}: line {row.first_line} has {len(row.cells)} cells, but the table has {width} columns. "
+                f"{path}: line {row.first_line} has {len(row.cells)} cells, but there are {width} columns. "
                 "Correct or delete the line"
             )
         return row.cells if len(row.cells) == width else (row.cells + [""] * width)[:width]

@@ -1,0 +1,1 @@
+"""The asv benchmarks, and the studies of how well the methods learn."""

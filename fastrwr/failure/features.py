@@ -1,0 +1,94 @@
+"""What an outcome might depend on: speeds, reaches and shapes, measured on any spline without a unit."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from fastrwr.checks import Array
+from fastrwr.failure.splines import SplineSpace
+
+# Shares of the path's length at which speed and position are read.
+MARKS = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+# For each kind of feature: the prior weight of them all, how far from the demonstrations success
+# may lie, and the chance that "too much" means too much of it and not too little.
+KINDS = {
+    "peak speed": (0.50, 0.35, 0.98),
+    "pace": (0.06, 0.35, 0.8),
+    "speed at a mark": (0.14, 0.35, 0.95),
+    "joint's peak speed": (0.08, 0.35, 0.85),
+    "joint's extreme": (0.12, 0.2, 0.7),
+    "joint's position at a mark": (0.05, 0.12, 0.6),
+    "joint's position at a phase": (0.05, 0.15, 0.6),
+}
+
+
+class Features:
+    """H numbers a motion. Speeds are logarithms and positions are in travel, so 0.05 is always about 5%.
+
+    Attributes, each of shape (H,): `weights`, `spreads` and `rising` are the three priors of `KINDS`;
+    `demonstrated`, shape (demonstrations, H), has mean zero.
+    """
+
+    def __init__(self, space: SplineSpace) -> None:
+        self._space = space
+        controls = np.array([spline.controls for spline in space.demonstrations])
+        self._pace = float(np.mean([spline.duration for spline in space.demonstrations]))
+        groups = self._groups(controls, np.array([spline.duration for spline in space.demonstrations]))
+
+        # A joint counts by how far it moves. Its way back and its lowest point count if it has them.
+        joint = np.minimum(3 * space.relative_travel, 1)
+        returns = groups[3].mean(axis=0)[len(joint) :] > np.log(0.3)
+        dips = groups[4].mean(axis=0)[2 * len(joint) :] > 0.05
+        shares = [
+            np.ones(1),
+            np.ones(1),
+            np.array([0.5, 1, 2, 1, 0.5]),
+            np.concatenate([joint * (len(joint) > 1 or returns), joint * returns]),
+            np.concatenate([joint, joint * returns, joint * dips]),
+            np.repeat(joint * (len(joint) > 1), 3),
+            np.repeat(joint, 3),
+        ]
+        self._kept = np.concatenate(shares) > 0
+        priors = np.repeat(list(KINDS.values()), [len(share) for share in shares], axis=0)[self._kept]
+        within = np.concatenate([share / (share.sum() or 1) for share in shares])[self._kept]
+        raw = np.hstack(groups)[:, self._kept]
+        self._centre = raw.mean(axis=0)
+        self.demonstrated = raw - self._centre
+        # The paper's premise: what the demonstrations disagree on is what is wrong.
+        weights = priors[:, 0] * within * (0.04 + self.demonstrated.std(axis=0))
+        self.weights: Array = weights / weights.sum()
+        self.spreads: Array = np.maximum(priors[:, 1], 1.5 * self.demonstrated.std(axis=0))
+        self.rising: Array = priors[:, 2]
+
+    def measure(self, controls: Array, durations: Array) -> Array:
+        """Features, (N, H), of control points, (N, M, C), and durations, (N,)."""
+        return np.asarray(np.hstack(self._groups(controls, durations))[:, self._kept] - self._centre)
+
+    def _groups(self, controls: Array, durations: Array) -> list[Array]:
+        """The features of each of `KINDS`, in that order."""
+        count = len(controls)
+        pace = (self._pace / durations)[:, None]
+        path, slope = self._space.sample(controls), self._space.sample(controls, 1)
+        speed = np.sqrt(self._space.relative_travel**2 @ slope**2) + 1e-6
+        progress = np.cumsum(speed, axis=1) - speed / 2
+        progress /= progress[:, -1:]
+
+        # Each mark lies between the samples `after - 1` and `after`.
+        rows = np.arange(count)[:, None]
+        after = (progress[:, None] < MARKS[:, None]).sum(axis=2).clip(1)
+        share = (MARKS - progress[rows, after - 1]) / (progress[rows, after] - progress[rows, after - 1])
+        marked_speed = speed[rows, after - 1] * (1 - share) + speed[rows, after] * share
+        after, share = after[:, 1:-1], share[:, 1:-1, None]
+        marked_path = path[rows, :, after - 1] * (1 - share) + path[rows, :, after] * share
+
+        peaks = np.hstack([slope.max(axis=2), -slope.min(axis=2)])
+        phases = (np.array([0.3, 0.5, 0.7]) * path.shape[2]).astype(int)
+        return [
+            np.log(speed.max(axis=1, keepdims=True) * pace),
+            np.log(pace),
+            np.log(np.maximum(marked_speed, 0.05) * pace),
+            np.log(np.maximum(peaks, 0.05) * pace),
+            np.hstack([path.max(axis=2), path[..., -1], -path.min(axis=2)]),
+            marked_path.swapaxes(1, 2).reshape(count, -1),
+            path[..., phases].reshape(count, -1),
+        ]

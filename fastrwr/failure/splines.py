@@ -1,0 +1,156 @@
+"""Motions as quintic B-splines that start and end at rest, and how they are kept within limits."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fastrwr import smoothing
+from fastrwr.checks import Array
+from fastrwr.errors import InvalidValueError
+from fastrwr.limits import RATES, Limits
+from fastrwr.trajectory import Trajectory
+
+DEGREE = 5
+# The fewest control points that follow the demonstrations to FIT_ERROR of their travel are used.
+SIZES = (10, 14, 20, 28, 40, 56)
+FIT_ERROR = 0.004
+FIT_PHASES = np.linspace(0, 1, 241)
+# Trimming cuts the gentle first and last moments of a motion. This share of its duration restores them.
+PADDING = 0.04
+# A proposal has this many samples a second, within these counts.
+RATE, FEWEST_SAMPLES, MOST_SAMPLES = 100, 401, 4001
+# A joint that starts within this share of its travel from a limit starts "at" it.
+NEAR = 0.1
+
+
+class Spline(NamedTuple):
+    """Control points, shape (M, C) for M moving joints, in each joint's travel from the start; and seconds."""
+
+    controls: Array
+    duration: float
+
+
+def basis(size: int, phases: Array, order: int = 0) -> Array:
+    """The `order`-th derivative of the basis at `phases` in [0, 1], shape (size, P).
+
+    The first three and last three control points of a clamped spline are merged into one each,
+    which makes velocity and acceleration zero at both ends.
+    """
+    from scipy.interpolate import BSpline
+
+    knots = np.pad(np.linspace(0, 1, size), DEGREE, mode="edge")
+    merged = np.pad(np.eye(size), ((2, 2), (0, 0)), mode="edge")
+    return np.ascontiguousarray(BSpline(knots, merged, DEGREE)(phases, order).T, float)
+
+
+def _active_part(motion: Trajectory) -> tuple[Array, float]:
+    """Smoothed positions at FIT_PHASES of the motion without its idle ends, shape (P, J); and its duration."""
+    smooth = motion.smoothed()
+    times = motion.times[smoothing.moving_span(motion.positions, smooth.velocities, 0.02) or slice(None)]
+    span = times[-1] - times[0]
+    duration = span * (1 + 2 * PADDING)
+    return smooth.at(times[0] + (FIT_PHASES * duration - PADDING * span))[0], float(duration)
+
+
+class SplineSpace:
+    """The splines that can describe a set of demonstrations. Their numbers do not depend on the unit."""
+
+    def __init__(self, demonstrations: tuple[Trajectory, ...]) -> None:
+        self._model = demonstrations[0]
+        parts = [_active_part(motion) for motion in demonstrations]
+        paths = np.array([path for path, _ in parts])
+        self.moving = np.any([smoothing.moving_joints(motion.positions) for motion in demonstrations], axis=0)
+        self.start = paths[:, 0].mean(axis=0)
+        offsets = (paths - self.start)[..., self.moving]
+        # Signed, so that every joint's main excursion is positive.
+        self.travel = np.ptp(offsets, axis=1).mean(axis=0) * np.where(offsets.mean(axis=(0, 1)) < 0, -1, 1)
+        self.relative_travel = np.abs(self.travel) / np.abs(self.travel).max()
+        scaled = np.swapaxes(offsets / self.travel, 1, 2)
+        for self.size in SIZES:
+            self._basis = basis(self.size, FIT_PHASES)
+            self._inverse = np.linalg.pinv(self._basis[1:-1])
+            error = (self._controls(scaled) @ self._basis - scaled) * self.relative_travel[:, None]
+            if np.sqrt(np.mean(error**2, axis=(0, 2))).max() < FIT_ERROR:
+                break
+        self.demonstrations = [
+            Spline(controls, duration)
+            for controls, (_, duration) in zip(self._controls(scaled), parts, strict=True)
+        ]
+        self.phases = np.linspace(0, 1, 2 * self.size + 21)
+        # Position, velocity, acceleration and jerk, on the coarse grid on which candidates are judged.
+        self.bases = [basis(self.size, self.phases, order) for order in range(4)]
+
+    def _controls(self, paths: Array) -> Array:
+        """The least-squares fit with both ends exact: (..., M, P) to (..., M, C)."""
+        first, last = paths[..., :1], paths[..., -1:]
+        inner = (paths - first * self._basis[0] - last * self._basis[-1]) @ self._inverse
+        return np.concatenate([first, inner, last], axis=-1)
+
+    def fit(self, motion: Trajectory) -> Spline:
+        """The spline nearest to a recorded motion."""
+        path, duration = _active_part(motion)
+        return Spline(self._controls(((path - self.start)[:, self.moving] / self.travel).T), duration)
+
+    def sample(self, controls: Array, order: int = 0) -> Array:
+        """A derivative with respect to phase at `self.phases`: (N, M, C) to (N, M, P)."""
+        return (controls.reshape(-1, self.size) @ self.bases[order]).reshape(*controls.shape[:-1], -1)
+
+    def check_start(self, limits: Limits) -> None:
+        """Refuse limits that leave out the pose where the demonstrations start, or leave no room to move."""
+        outside = np.abs(self.start - np.clip(self.start, limits.lower, limits.upper))
+        if outside.max() > NEAR * np.abs(self.travel).max():
+            joint = int(outside.argmax())
+            raise InvalidValueError(
+                f"{self._model.joint_label(joint)} starts at {self.start[joint]:.6g}, outside its limits of "
+                f"{limits.lower[joint]:.6g} to {limits.upper[joint]:.6g}: are they in the demonstrations' unit?"
+            )
+        if (limits.lower == limits.upper)[self.moving].all():
+            raise InvalidValueError("the lower and upper limits leave no joint any room to move")
+
+    def confine(self, controls: Array, limits: Limits) -> Array:
+        """Control points, (N, M, C), changed as little as keeps the positions within `limits`."""
+        ends = (np.array([limits.lower, limits.upper]) - self.start)[:, self.moving] / self.travel
+        low, high = ends.min(axis=0)[:, None], ends.max(axis=0)[:, None]
+        # A spline stays among its control points, so clipping them is enough. But that flattens the
+        # motion, so a side that has room is met by scaling about the start.
+        controls = np.clip(controls, np.where(low > -NEAR, low, -np.inf), np.where(high < NEAR, high, np.inf))
+        first = controls[..., :1]
+        path = self.sample(controls) - first
+        above = path.max(axis=-1, keepdims=True) / np.maximum(high - first, 1e-9)
+        below = path.min(axis=-1, keepdims=True) / np.minimum(low - first, -1e-9)
+        return np.asarray(first + (controls - first) / np.maximum(np.maximum(above, below), 1))
+
+    def least_durations(self, controls: Array, limits: Limits) -> Array:
+        """The shortest time in which each of (N, M, C) meets the rate limits, shape (N,)."""
+        least = np.zeros(len(controls))
+        for order, field in enumerate(RATES, 1):
+            bound = getattr(limits, field)[self.moving] / np.abs(self.travel)
+            if np.isfinite(bound).any():
+                excess = np.abs(self.sample(controls, order)) / bound[:, None]
+                least = np.maximum(least, excess.max(axis=(1, 2)) ** (1 / order))
+        return least
+
+    def render(self, spline: Spline, limits: Limits | None = None) -> Trajectory:
+        """The spline in the demonstrations' unit; with `limits`, shrunk and slowed until it passes their check."""
+        count = int(np.clip(spline.duration * RATE, FEWEST_SAMPLES, MOST_SAMPLES))
+        phases = np.linspace(0, 1, count)
+        positions, velocities = np.tile(self.start, (count, 1)), np.zeros((count, len(self.start)))
+        positions[:, self.moving] += (spline.controls @ basis(self.size, phases)).T * self.travel
+        slopes = (spline.controls @ basis(self.size, phases[1:-1], 1)).T
+        velocities[1:-1, self.moving] = slopes * self.travel / spline.duration
+        if limits is not None:
+            # The margin covers the cubics between samples. The coarse grid's misses are mapped back inside.
+            margin = np.minimum(1e-4 * np.ptp(positions, axis=0), (limits.upper - limits.lower) / 4)
+            low, high = positions.min(axis=0), positions.max(axis=0)
+            new_low, new_high = np.clip([low, high], limits.lower + margin, limits.upper - margin)
+            shrink = np.divide(new_high - new_low, high - low, out=np.zeros_like(low), where=high > low)
+            positions, velocities = new_low + (positions - low) * shrink, velocities * shrink
+        motion = Trajectory(
+            phases * spline.duration, positions, velocities, self._model.names, self._model.unit
+        )
+        if limits is not None:
+            motion = motion.slowed(max(1.0, limits.slowdown(motion) * 1.0001))
+            limits.check(motion)
+        return motion

@@ -15,7 +15,9 @@ from fastrwr.hw.faults import (
     TrackingError,
     UnsafeCommandError,
 )
+from fastrwr.hw.learning import choose, teach
 from fastrwr.hw.loop import LoopReport, run_policy
+from fastrwr.hw.prompts import Outcome
 from fastrwr.hw.simulator import serve
 
 __all__ = [
@@ -26,11 +28,14 @@ __all__ = [
     "CommandExpiredError",
     "ConnectionLostError",
     "LoopReport",
+    "Outcome",
     "ProtectiveStopError",
     "StoppedError",
     "TrackingError",
     "UnsafeCommandError",
+    "choose",
     "connect",
     "run_policy",
     "serve",
+    "teach",
 ]

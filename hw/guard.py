@@ -73,7 +73,6 @@ class Guard:
         self.command = list(self.zeros)
         self._acceleration = list(self.zeros)
         self._blocked_for = list(self.zeros)
-        self._shortfall = list(self.zeros)
         self._drift = list(self.zeros)
 
     def check_joints(self, trajectory: Trajectory) -> None:
@@ -178,21 +177,19 @@ class Guard:
         """
         step = now.time - before.time
         fade, slowest, tolerance = exp(-step / DRIFT_MEMORY), BLOCKED_SPEED * self.scale, self.tolerance
-        blocked_for, shortfalls, drifts = self._blocked_for, self._shortfall, self._drift
+        blocked_for, drifts = self._blocked_for, self._drift
         old, new = before.position, now.position
         for i, velocity in enumerate(self.command):
             speed, moved = abs(velocity), new[i] - old[i]
-            shortfall = shortfalls[i] + BLOCKED_SHARE * speed * step - (moved if velocity > 0 else -moved)
-            if speed > slowest and shortfall > 0:
+            if speed > slowest and moved / velocity < BLOCKED_SHARE * step:
                 # One late reading is no evidence for all of the time before it.
                 blocked_for[i] += min(step, BLOCKED_TIME / 3)
-                shortfalls[i] = shortfall
                 if blocked_for[i] >= BLOCKED_TIME:
                     raise TrackingError(
                         f"{self.names[i]} is blocked, though asked for {velocity:.3g} {self.unit}/s"
                     )
             else:
-                blocked_for[i] = shortfalls[i] = 0.0
+                blocked_for[i] = 0.0
             drifts[i] = drift = drifts[i] * fade + velocity * step - moved
             if abs(drift) > tolerance + LAG * speed:
                 raise TrackingError(f"{self.names[i]} has strayed {abs(drift):.3g} {self.unit} off course")

@@ -61,6 +61,7 @@ class SimulatedArm:
 
     def guide(self) -> None:
         if self._guided_since is None:
+            self.brake()
             self._guided_since = self.time
             self._recordings += 1
 

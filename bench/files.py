@@ -1,0 +1,95 @@
+"""Reading a long log, beside the common readers. `python -m bench.files` prints their peak memory."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+from typing import ClassVar
+
+import numpy as np
+
+import fastrwr
+from bench.harness import Row, Work, sizes
+
+COLUMNS = ["time", *(f"q{joint}" for joint in range(13))]
+
+
+@functools.cache
+def log(rows: int) -> str:
+    """A 1 kHz log with six decimals, written in pieces so that it adds nothing to the peak memory."""
+    import polars as pl
+
+    descriptor, path = tempfile.mkstemp(".csv")
+    atexit.register(os.unlink, path)
+    random = np.random.default_rng(0)
+    with open(descriptor, "wb") as file:
+        for start in range(0, rows, 10_000):
+            piece = np.column_stack(
+                [np.arange(start, start + 10_000) / 1000, random.normal(size=(10_000, 13))]
+            )
+            pl.DataFrame(piece, COLUMNS).write_csv(file, include_header=not start, float_precision=6)
+    return path
+
+
+class ReadLog(Row):
+    """The peers stop at their own frame or array. Polars uses every core, for us as for itself."""
+
+    title = "`read_trajectory`, 14 columns"
+    cases: ClassVar = {"rows=1,000,000": 1 / 1.5}
+    peers = ("polars", "pandas", "numpy")
+    # Reading runs no kernel.
+    backends = ("numba",)
+    memory = True
+    path: str | None = None
+
+    def file(self, case: str) -> str:
+        return self.path or log(*sizes(case))
+
+    def ours(self, case: str, backend: str) -> Work:
+        return functools.partial(fastrwr.read_trajectory, self.file(case))
+
+    def polars(self, case: str) -> Work:
+        import polars as pl
+
+        return functools.partial(pl.read_csv, self.file(case))
+
+    def pandas(self, case: str) -> Work:
+        import pandas as pd
+
+        return functools.partial(pd.read_csv, self.file(case))
+
+    def numpy(self, case: str) -> Work:
+        return functools.partial(np.loadtxt, self.file(case), delimiter=",", skiprows=1)
+
+
+def _print_growth(library: str, path: str) -> None:
+    row = ReadLog()
+    row.path = path
+    work = row.prepare("", library)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    work()
+    print(
+        (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+        * (1 if sys.platform == "darwin" else 1024)
+    )
+
+
+def main() -> None:
+    print("| Rows | File | fastrwr | Polars | pandas | NumPy |\n| --- | --- | --- | --- | --- | --- |")
+    for rows in (250_000, 500_000, 1_000_000, 2_000_000):
+        command = [sys.executable, "-m", "bench.files"]
+        peaks = [subprocess.check_output([*command, name, log(rows)]) for name in ("numba", *ReadLog.peers)]
+        cells = (f"{int(size) / 1e6:.0f} MB" for size in (os.path.getsize(log(rows)), *peaks))
+        print(f"| {rows:,} | {' | '.join(cells)} |", flush=True)
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        _print_growth(*sys.argv[1:])
+    else:
+        main()

@@ -51,6 +51,8 @@ class FrankaDriver(Driver):
         self._franky = checks.extra("franky", "franka")
         self._scheduling = os.sched_getscheduler(0), os.sched_getparam(0)
         self._robot: Any = None
+        self._guiding: Any = None
+        self._clock, self._lost = -1.0, True
         try:
             self._connect()
             self.description = self._describe()
@@ -126,8 +128,7 @@ class FrankaDriver(Driver):
     def _connect(self) -> None:
         franky = self._franky
         # The controller takes one client, so the old connection goes first.
-        self._robot = None
-        self._guiding: Any = None
+        self._robot = self._guiding = None
         self._clock, self._lost = -1.0, True
         with self._translated(connecting=True):
             self._robot = franky.Robot(

@@ -96,7 +96,7 @@ class UrPlant:
             self.status = Status.STOPPED
         elif self._receiver.getRuntimeState() != PLAYING:
             self.status = self.status or Status.EXPIRED
-        return self.time != before
+        return bool(self.time != before)
 
     def act(self) -> None:
         """One write, which also feeds the watchdog. A write that fails shows in the next states."""

@@ -209,7 +209,8 @@ def test_leaving_the_block_stops_the_arm(failing):
 @pytest.mark.parametrize(
     "url",
     ["", "sim", "sim://x", "udp://", "udp://:7400", "udp://127.0.0.1", "udp://127.0.0.1:0", "udp://127.0.0.1:x",
-     "franka://", "franka://:1337", "ur://", "ur://127.0.0.1:30004", "sim://?joints=2", "tcp://127.0.0.1:1", None],
+     "franka://", "franka://:1337", "ur://", "ur://127.0.0.1:30004", "sim://?joints=2",
+     "tcp://127.0.0.1:1", None],
 )  # fmt: skip
 def test_a_url_names_its_host_in_full(url):
     with pytest.raises(InvalidValueError, match="an arm's URL is"):

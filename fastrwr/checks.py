@@ -34,6 +34,8 @@ def floats(value: ArrayLike, what: str) -> Array:
         array = np.asarray(value)
         if array.dtype.kind not in "fiubO":
             raise TypeError(f"its type is {array.dtype}")
+        if array is not value and isinstance(value, _NDARRAY) and hasattr(value, "filled"):
+            array = value.astype(FLOAT).filled(np.nan)  # type: ignore[attr-defined]  # Masked means missing.
         if array.dtype is not FLOAT or not array.flags.c_contiguous or not array.flags.aligned:
             array = np.array(array, FLOAT, order="C")
     except (TypeError, ValueError, OverflowError) as error:

@@ -40,3 +40,12 @@ def data():
     if not folder.is_dir():
         pytest.skip("the real recordings are absent: set FASTRWR_DATA to their folder")
     return folder
+
+
+@pytest.fixture(scope="session")
+def backends(unavailable):
+    """Both backends' names, for a test that needs the two at once."""
+    try:
+        return [kernels.choose(name) for name in ("numba", "c")]
+    except MissingDependencyError as error:
+        unavailable(str(error))

@@ -19,6 +19,8 @@ from fastrwr.mixture.model import FitSummary
 
 # No component gets narrower than this share of a feature's variance, which ordinary data never meets.
 _FLOOR = 1e-12
+# Where outliers or distant clusters inflate that variance, this share of the local one is the floor.
+_LOCAL_FLOOR = 1e-6
 # A constant feature has no variance to go by, and gets this share of its squared value.
 _CONSTANT_FLOOR = 1e-6
 
@@ -41,10 +43,22 @@ class Table:
         self.mean = origin + shift
         variances = sums[first + index + 1] / sums[0] - shift**2
         constant = _CONSTANT_FLOOR * np.where(origin == 0, 1.0, origin**2)
+        floors = np.clip(_LOCAL_FLOOR * self._local_variances(), _FLOOR**2 * variances, _FLOOR * variances)
         # Nor is a component narrower than the spacing of the numbers around it.
-        floors = np.where(variances > 0, np.maximum(_FLOOR * variances, (1e-15 * self.mean) ** 2), constant)
+        floors = np.where(variances > 0, np.maximum(floors, (1e-15 * self.mean) ** 2), constant)
         self.floors = np.maximum(floors, MIN_VARIANCE)
         self.variances = np.maximum(variances, self.floors)
+
+    def _local_variances(self) -> Array:
+        """Each feature's squared spread by the typical gap between values, which ignores outliers."""
+        some = slice(None, None, len(self.samples) // 64 + 1)
+        rows = self.samples[some] if self.weights is None else self.samples[some][self.weights[some] > 0]
+        if not len(rows):
+            return np.full(self.features, np.inf)
+        gaps = np.sort(np.diff(np.sort(rows.astype(float), axis=0), axis=0, append=np.inf), axis=0)
+        ties = (gaps == 0).sum(axis=0)
+        middle = np.maximum(ties, (ties + len(gaps) - 2) // 2)
+        return np.asarray((gaps[middle, np.arange(self.features)] * len(rows)) ** 2)
 
     def moments(self, handle: Any, components: int, rewards: Array | None = None) -> Array:
         """The E step: the weighted log-likelihood, then each component's sums (`layout.moment_count`)."""

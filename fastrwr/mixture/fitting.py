@@ -115,7 +115,7 @@ def _search(table: em.Table, fit: Callable[[int], Fit], sizes: Sequence[int], pa
 
 def _samples(X: ArrayLike, names: Iterable[str] | None, init: Mixture | None) -> tuple[Array, Names]:
     """The table and its names. A numeric array is left as it is, so that a large one is not copied."""
-    numeric = isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
+    numeric = type(X) in (np.ndarray, np.memmap) and X.dtype.kind in "fiub"
     samples = np.asarray(X) if numeric else checks.floats(X, "X")
     if samples.ndim != 2 or 0 in samples.shape:
         hint = "; for one feature, pass X.reshape(-1, 1)" if samples.ndim == 1 and samples.size else ""

@@ -50,7 +50,7 @@ from fastrwr.kernels.numba_.tiles import LOWEST_SCORE, Lanes, Pointer, component
 
 # A component with a smaller share of the total weight has emptied.
 EMPTY_SHARE = 1e-14
-# The least pivot, relative to its feature's variance in the component: below it, rounding decides the sign.
+# The least pivot, relative to the second moment that it is taken from: below it, rounding takes over.
 LEAST_PIVOT = 1e-10
 
 moment_count = device(layout.moment_count)
@@ -217,7 +217,7 @@ def maximise(model: Array, moments: Array) -> int:
             row, second = pointer(component, tile_size(i)), pointer(sums, moment_count(i) + 1)
             shifts[i] = sums[moment_count(i)] * scale
             row[0] += shifts[i]
-            variance = pivot = second[i] * scale - shifts[i] * shifts[i]
+            pivot = second[i] * scale - shifts[i] * shifts[i]
             for j in range(i):
                 above = pointer(component, tile_size(j))
                 entry = second[j] * scale - shifts[i] * shifts[j]
@@ -225,6 +225,6 @@ def maximise(model: Array, moments: Array) -> int:
                     entry -= scaled[m] * above[LANES * (m + 1)]
                 scaled[j], row[LANES * (j + 1)] = entry, entry / above[LANES * (j + 1)]
                 pivot -= entry * row[LANES * (j + 1)]
-            row[LANES * (i + 1)] = max(pivot, LEAST_PIVOT * variance, model[FLOORS + i])
+            row[LANES * (i + 1)] = max(pivot, LEAST_PIVOT * second[i] * scale, model[FLOORS + i])
     refresh(pointer(model, 0))
     return emptied

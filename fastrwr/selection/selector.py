@@ -1,0 +1,402 @@
+"""The action selector."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NoReturn, Self
+
+import numpy as np
+
+from fastrwr import checks, kernels
+from fastrwr.checks import NOTHING, Array, ArrayLike, Names, is_vector
+from fastrwr.errors import InvalidValueError
+from fastrwr.kernels import layout, selector_layout
+from fastrwr.kernels.layout import MAX_VALUE, RANDOM_SIZE
+from fastrwr.kernels.selector_layout import CHANCE, CHOICE, FEATURES, MEMORY, RANDOM, RESPONSIBILITY, TERMS
+from fastrwr.mixture import Mixture, packed
+from fastrwr.selection import tables
+from fastrwr.selection.default import Default
+from fastrwr.selection.published import Published
+from fastrwr.selection.tables import Label
+from fastrwr.storage import Document, Model
+
+_RANDOM = slice(RANDOM, RANDOM + RANDOM_SIZE)
+# Rewards that become a float without an array being made.
+_SCALARS: tuple[Any, ...] = (float, int, np.bool_, np.floating, np.integer)
+
+
+class ActionSelector(Model):
+    """Chooses among K taught actions from a context of d features, and learns from each outcome.
+
+    It ranks the actions by the reward-weighted responsibility d_k(x) γ_k(x)^β (Colomé et al., Eq. 11), where
+    d_k is the action's learned chance of success and β fades with experience. With `as_published=True` it
+    ranks them by the responsibility γ_k alone, and learns by Eqs. 16–18.
+
+    Make one with `from_examples` or `from_trials`. Wherever `x` appears it is one context, shape (d,), or a
+    batch, shape (n, d), and the result follows. A call that raises changes nothing.
+    """
+
+    kind = "ActionSelector"
+
+    def __init__(self, *_: Any, **__: Any) -> None:
+        raise InvalidValueError(
+            "make a selector with ActionSelector.from_examples or ActionSelector.from_trials"
+        )
+
+    @classmethod
+    def from_examples(
+        cls,
+        contexts: ArrayLike,
+        actions: Iterable[Label],
+        prior_samples: float = 20,
+        memory: float | None = None,
+        scale: ArrayLike | None = None,
+        as_published: bool = False,
+        seed: int | None = 0,
+        *,
+        periods: ArrayLike | Mapping[str, float] | None = None,
+        names: Iterable[str] | None = None,
+        backend: str | None = None,
+    ) -> Self:
+        """A selector from contexts in which the actions were taught. One example an action is enough.
+
+        Args:
+            contexts: Shape (n, d). Each counts as a success.
+            actions: n labels: strings, numbers or tuples of those.
+            prior_samples: N, how many successes the mixture's start stands for, over all actions.
+            memory: About how many trials to remember, for a person or a tool that changes.
+            scale: Each feature's typical spread. By default it is learned from the contexts.
+            as_published: Follow the paper to the letter.
+            seed: Of the draws that `select` makes.
+            periods: Each feature's period (2π, 360), and 0 where it does not wrap; or a dict by name.
+            names: The features' names. A data frame's columns are matched to them.
+            backend: "numba" or "c".
+        """
+        options = prior_samples, memory, scale, as_published, seed, periods, names, backend
+        return cls._start(contexts, actions, None, *options)
+
+    @classmethod
+    def from_trials(
+        cls,
+        contexts: ArrayLike,
+        actions: Iterable[Label],
+        rewards: ArrayLike,
+        prior_samples: float = 20,
+        memory: float | None = None,
+        scale: ArrayLike | None = None,
+        as_published: bool = False,
+        seed: int | None = 0,
+        *,
+        periods: ArrayLike | Mapping[str, float] | None = None,
+        names: Iterable[str] | None = None,
+        backend: str | None = None,
+    ) -> Self:
+        """A selector from a table of past trials, oldest first, with `rewards` in [0, 1], shape (n,).
+
+        Each action starts where it did well, and then learns every row. See `from_examples` for the rest.
+        """
+        options = prior_samples, memory, scale, as_published, seed, periods, names, backend
+        return cls._start(contexts, actions, checks.floats(rewards, "rewards"), *options)
+
+    @classmethod
+    def _start(
+        cls, contexts: ArrayLike, actions: Iterable[Label], rewards: Array | None, *options: Any
+    ) -> Self:
+        prior_samples, memory, scale, as_published, seed, periods, names, backend = options
+        x = tables.contexts(contexts)
+        rows, size = x.shape
+        names = checks.names(checks.column_names(contexts) if names is None else names, size)
+        if names and set(names) == set(checks.column_names(contexts) or ()):
+            x = checks.samples(contexts, size, names, "contexts", "selector")
+        labels = tables.labels(actions, rows)
+        places = tables.numbered(labels)
+        chosen, backend = tables.indices(labels, places), kernels.choose(backend)
+        prior_samples = checks.number(prior_samples, "prior_samples", 1e-6, 1e12)
+        scale = None if scale is None else tables.per_feature(scale, "scale", size, 1 / MAX_VALUE)
+        periods = tables.periods(periods, size, names)
+        gains = np.ones(rows) if rewards is None else tables.shares(rewards, "rewards", (rows,))
+        groups = [x[chosen == k] for k in places.values()]
+        # An action that has never worked starts where it was tried.
+        weights = [gain if (gain := gains[chosen == k]).any() else gain + 1 for k in places.values()]
+        state: Default | Published
+        if as_published:
+            if periods.any():
+                raise InvalidValueError("as_published=True has no features that wrap: leave out periods")
+            successes = [group[gain > 0] for group, gain in zip(groups, weights, strict=True)]
+            state = Published.taught(successes, prior_samples, scale, backend)
+        elif rewards is None:
+            state = Default.blank(x, scale, periods).taught(groups, prior_samples / len(places), backend)
+        else:
+            state = Default.blank(x, scale, periods).anchored(groups, weights, prior_samples / len(places))
+        selector = cls.__new__(cls)
+        selector._adopt(state, places, names, memory, layout.random_state(seed), backend)
+        if rewards is not None:
+            selector.update(x, labels, gains)
+        return selector
+
+    def _adopt(
+        self,
+        state: Default | Published,
+        actions: Iterable[Label],
+        names: Any,
+        memory: Any,
+        random: Array,
+        backend: str,
+    ) -> None:
+        model, places = state.pack(), tables.numbered(actions)
+        if len(places) != model[selector_layout.ACTIONS]:
+            raise InvalidValueError(f"there are {model[0]:g} actions but {len(places)} different labels")
+        model[MEMORY] = 0.0 if memory is None else checks.number(memory, "memory", 1, 1e12)
+        model[_RANDOM] = random
+        handle = kernels.bind(backend, model)
+        kernels.load(backend, "selector", "prepare")(handle)
+        self._names = checks.names(names, int(model[FEATURES]))
+        self._packed, self._handle, self._backend, self._places = model, handle, backend, places
+        self._answers = (*places, None)
+        self._choose = kernels.load(backend, "selector", "choose")
+        self._assess = kernels.load(backend, "selector", "assess")
+        self._update = kernels.load(backend, "selector", "update")
+
+    def _unpacked(self) -> Default | Published:
+        return (Published if self.as_published else Default).unpack(self._packed)
+
+    @property
+    def backend(self) -> str:
+        return self._backend
+
+    @property
+    def actions(self) -> tuple[Label, ...]:
+        """The labels, in order of first appearance. Every result has its columns in this order."""
+        return self._answers[:-1]
+
+    @property
+    def names(self) -> Names:
+        """The features' names, if it has any."""
+        return self._names
+
+    @property
+    def n_features(self) -> int:
+        return int(self._packed[FEATURES])
+
+    @property
+    def as_published(self) -> bool:
+        return not self._packed[TERMS]
+
+    @property
+    def memory(self) -> float | None:
+        return float(self._packed[MEMORY]) or None
+
+    @property
+    def mixture(self) -> Mixture:
+        """A copy of the mixture behind `responsibilities`, one component an action. It does not wrap angles."""
+        return Mixture._from_factors(self._unpacked().factors(), self._names, self._backend)
+
+    def _contexts(self, x: ArrayLike) -> Array:
+        return checks.samples(x, self.n_features, self._names, "context", "selector")
+
+    def _mask(self, allowed: Iterable[Label]) -> Array:
+        alone = isinstance(allowed, str) or not isinstance(allowed, Iterable)
+        mask = np.zeros(len(self._places))
+        for action in [allowed] if alone else allowed:
+            mask[tables.place(action, self._places)] = 1.0
+        if not np.count_nonzero(mask):
+            raise InvalidValueError("allowed is empty: name at least one action, or pass None for all")
+        return mask
+
+    def _refuse(self, x: Array, min_success: float = 0.0, chances: bool = False) -> NoReturn:
+        if (checks.number(min_success, "min_success", 0, 1) or chances) and self.as_published:
+            raise InvalidValueError(
+                "as_published=True learns no chance of success, so it has no min_success or success_probability"
+            )
+        packed.refuse(self._contexts(x), "context")
+
+    def select(self, x: ArrayLike, allowed: Iterable[Label] | None = None, min_success: float = 0.0) -> Any:
+        """The action to try, drawn from `choice_probabilities`. For a batch, a list.
+
+        Only actions in `allowed` whose chance of success is at least `min_success` take part. If there is
+        none, the answer is None: nothing is likely to work.
+        """
+        if allowed is None and type(min_success) is float and is_vector(x):
+            k = self._choose(self._handle, x, NOTHING, min_success, 1)
+            if k >= 0:
+                return self._answers[k]
+        return self._decide(x, allowed, min_success, 1)
+
+    def best(self, x: ArrayLike, allowed: Iterable[Label] | None = None, min_success: float = 0.0) -> Any:
+        """As `select`, but it never explores and changes nothing."""
+        return self._decide(x, allowed, min_success, 0)
+
+    def _decide(self, x: ArrayLike, allowed: Iterable[Label] | None, min_success: float, explore: int) -> Any:
+        mask = NOTHING if allowed is None else self._mask(allowed)
+        if type(min_success) is not float:
+            min_success = checks.number(min_success, "min_success", 0, 1)
+        if not is_vector(x):
+            x = self._contexts(x)
+            if x.ndim == 2:
+                return self._decide_batch(x, mask, min_success, explore)
+        k = self._choose(self._handle, x, mask, min_success, explore)
+        if k < 0:
+            self._refuse(x, min_success)
+        return self._answers[k]
+
+    def _decide_batch(self, x: Array, mask: Array, min_success: float, explore: int) -> list[Label]:
+        draft, handle = self._draft()
+        chosen = [self._choose(handle, row, mask, min_success, explore) for row in x]
+        if min(chosen, default=0) < 0:
+            self._refuse(x, min_success)
+        if explore:
+            self._packed.data[_RANDOM] = draft.data[_RANDOM]
+        return [self._answers[k] for k in chosen]
+
+    def _draft(self) -> tuple[Array, Any]:
+        """A copy of the state that no other thread can reach, and its handle."""
+        draft = layout.allocate(len(self._packed))
+        draft.data[:] = self._packed.data
+        return draft, kernels.bind(self._backend, draft)
+
+    def responsibilities(self, x: ArrayLike, out: Array | None = None) -> Array:
+        """γ_k(x), shape (K,) or (n, K). They sum to 1, even where nothing works."""
+        return self._report(x, NOTHING, 0.0, RESPONSIBILITY, out)
+
+    def success_probability(self, x: ArrayLike, out: Array | None = None) -> Array:
+        """d_k(x), each action's chance of success (its expected reward), shape (K,) or (n, K)."""
+        return self._report(x, NOTHING, 0.0, CHANCE, out)
+
+    def choice_probabilities(
+        self,
+        x: ArrayLike,
+        allowed: Iterable[Label] | None = None,
+        min_success: float = 0.0,
+        out: Array | None = None,
+    ) -> Array:
+        """The chance that `select` gives each action, shape (K,) or (n, K); all 0 where it gives None."""
+        mask = NOTHING if allowed is None else self._mask(allowed)
+        if type(min_success) is not float:
+            min_success = checks.number(min_success, "min_success", 0, 1)
+        return self._report(x, mask, min_success, CHOICE, out)
+
+    def _report(self, x: ArrayLike, mask: Array, min_success: float, what: int, out: Array | None) -> Array:
+        if not is_vector(x):
+            x = self._contexts(x)
+        if x.ndim == 2:
+            out, handle = checks.output(out, (len(x), len(self._places))), self._draft()[1]
+            failed = any(self._assess(handle, x[i], mask, min_success, what, out[i]) for i in range(len(x)))
+        else:
+            out = checks.output(out, (len(self._places),))
+            failed = self._assess(self._handle, x, mask, min_success, what, out)
+        if failed:
+            self._refuse(x, min_success, what == CHANCE)
+        return out
+
+    def update(self, x: ArrayLike, action: Label, reward: ArrayLike) -> None:
+        """Learn that `action` earned `reward`, in [0, 1], in the context `x` (as published, Algorithm 2).
+
+        A table of trials is a batch with n actions and n rewards, oldest first. It is learned whole or not at all.
+        """
+        if not is_vector(x):
+            x = self._contexts(x)
+            if x.ndim == 2:
+                chosen = tables.indices(tables.labels(action, len(x)), self._places).tolist()
+                gains = tables.shares(reward, "rewards", (len(x),)).tolist()
+                self._update_batch(x, ((k, gain, NOTHING) for k, gain in zip(chosen, gains, strict=True)))
+                return
+        if type(reward) is not float:
+            plain = isinstance(reward, _SCALARS) and 0 <= reward <= 1
+            reward = float(reward) if plain else checks.number(reward, "reward", 0, 1)
+        try:
+            k = self._places[action]
+        except (KeyError, TypeError):
+            k = tables.place(action, self._places)
+        if self._update(self._handle, x, k, reward, NOTHING):
+            checks.number(reward, "reward", 0, 1)
+            self._refuse(x)
+
+    def update_all(self, x: ArrayLike, rewards: ArrayLike) -> None:
+        """Learn from trying every action at `x`; `rewards` has shape (K,) or (n, K) (as published, Algorithm 1)."""
+        if not is_vector(x):
+            x = self._contexts(x)
+        if x.ndim == 2 or not (is_vector(rewards) and len(rewards) == len(self._places)):
+            rewards = tables.shares(rewards, "rewards", (*x.shape[:-1], len(self._places)))
+        if x.ndim == 2:
+            self._update_batch(x, ((-1, 0.0, row) for row in rewards))
+        elif self._update(self._handle, x, -1, 0.0, rewards):
+            checks.bounded(rewards, "rewards", 0, 1)
+            self._refuse(x)
+
+    def _update_batch(self, x: Array, outcomes: Iterable[tuple[int, float, Array]]) -> None:
+        draft, handle = self._draft()
+        if any(self._update(handle, row, *outcome) for row, outcome in zip(x, outcomes, strict=True)):
+            self._refuse(x)
+        # A memoryview copies with the GIL held, so that no reader sees half of it.
+        self._packed.data[:] = draft.data
+
+    def add_action(self, action: Label, contexts: ArrayLike) -> None:
+        """Teach one more action at `contexts`, shape (d,) or (n, d). The others keep what they learned."""
+        action = tables.label(action)
+        if action in self._places:
+            raise InvalidValueError(f"there is already an action {action!r}")
+        actions = tables.numbered([*self._places, action])
+        state = self._unpacked().added(
+            tables.contexts(np.atleast_2d(self._contexts(contexts))), self._backend
+        )
+        self._adopt(state, actions, self._names, self.memory, self._packed[_RANDOM], self._backend)
+
+    def remove_action(self, action: Label) -> None:
+        """Drop an action. The others keep what they learned."""
+        k = tables.place(action, self._places)
+        if len(self._places) == 1:
+            raise InvalidValueError(f"{action!r} is the only action, and a selector needs one")
+        actions = self.actions[:k] + self.actions[k + 1 :]
+        self._adopt(
+            self._unpacked().removed(k),
+            actions,
+            self._names,
+            self.memory,
+            self._packed[_RANDOM],
+            self._backend,
+        )
+
+    def _to_document(self) -> Document:
+        return _describe(layout.snapshot(self._packed), self.actions, self._names)
+
+    @classmethod
+    def _from_document(cls, document: Document, backend: str | None) -> Self:
+        state = (Published if document["as_published"] else Default).from_document(document["state"])
+        random = checks.bounded(document["random"], "random", 0, 0xFFFF).reshape(RANDOM_SIZE)
+        actions = tables.labels(document["actions"], len(state.factors().counts))
+        selector = cls.__new__(cls)
+        selector._adopt(
+            state, actions, document["names"], document["memory"], random, kernels.choose(backend)
+        )
+        return selector
+
+    @classmethod
+    def _from_packed(
+        cls, model: ArrayLike, actions: Iterable[Label], names: Names, backend: str | None
+    ) -> Self:
+        """The selector whose flat array, as firmware holds it, is `model`. The array is untrusted."""
+        model = checks.floats(model, "the state")
+        sizes = checks.bounded(model[:MEMORY], "the state's sizes", 0, selector_layout.MAX_ACTIONS)
+        count, features, terms = map(int, sizes)
+        if not (count and features) or model.shape != (
+            selector_layout.selector_size(count, features, terms),
+        ):
+            raise InvalidValueError(
+                f"{model.size} values are not a selector of {count} actions and {features} features"
+            )
+        return cls._from_document(_describe(model, tuple(actions), names), backend)
+
+    def __repr__(self) -> str:
+        kind = ", as published" * self.as_published
+        return f"<ActionSelector of {len(self._places)} actions over {self.n_features} features{kind}, on {self._backend}>"
+
+
+def _describe(model: Array, actions: tuple[Label, ...], names: Names) -> Document:
+    return {
+        "actions": actions,
+        "names": names,
+        "as_published": not model[TERMS],
+        "memory": float(model[MEMORY]) or None,
+        "random": model[_RANDOM].tolist(),
+        "state": (Default if model[TERMS] else Published).unpack(model).to_document(),
+    }

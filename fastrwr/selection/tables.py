@@ -1,0 +1,96 @@
+"""Checks on action labels and on tables of examples and trials."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastrwr import checks
+from fastrwr.checks import Array, ArrayLike, Names
+from fastrwr.errors import InvalidValueError
+from fastrwr.kernels.layout import MAX_FEATURES, MAX_VALUE
+from fastrwr.kernels.selector_layout import MAX_ACTIONS
+
+# A string, a number or a tuple of those: what a model file can hold.
+Label: TypeAlias = Any
+Indices: TypeAlias = "np.ndarray[Any, np.dtype[np.intp]]"
+
+
+def label(value: Any) -> Label:
+    """`value` as a plain label. JSON turns tuples into lists, which turn back here."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, (tuple, list)):
+        return tuple(map(label, value))
+    if isinstance(value, (str, int)) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    raise InvalidValueError(
+        f"an action must be a string, a finite number or a tuple of those, but is {value!r}"
+    )
+
+
+def labels(values: Iterable[Label], rows: int) -> list[Label]:
+    if isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
+        raise InvalidValueError(f"actions must be a list with one label a row, but is {values!r}")
+    result = [label(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
+    if len(result) != rows:
+        raise InvalidValueError(f"there are {rows} contexts but {len(result)} actions")
+    return result
+
+
+def numbered(actions: Iterable[Label]) -> dict[Label, int]:
+    """Each distinct label's place, in order of first appearance."""
+    places = {action: k for k, action in enumerate(dict.fromkeys(actions))}
+    checks.within_limit(len(places), MAX_ACTIONS, "actions")
+    return places
+
+
+def place(action: Label, places: Mapping[Label, int]) -> int:
+    try:
+        return places[action]
+    except (KeyError, TypeError):
+        known = ", ".join(map(repr, places))
+        raise InvalidValueError(f"unknown action {action!r}; the actions are {known}") from None
+
+
+def indices(actions: Iterable[Label], places: Mapping[Label, int]) -> Indices:
+    return np.array([place(action, places) for action in actions], np.intp)
+
+
+def contexts(value: ArrayLike) -> Array:
+    """Shape (n, d), with at least one row. A flat list is n contexts of one feature."""
+    shape = np.shape(value) if isinstance(value, np.ndarray) else checks.floats(value, "contexts").shape
+    if len(shape) not in (1, 2) or 0 in shape:
+        raise InvalidValueError(f"contexts must have shape (rows, features), but has {shape}")
+    checks.within_limit(math.prod(shape[1:]), MAX_FEATURES, "features")
+    return checks.bounded(value, "contexts", -MAX_VALUE, MAX_VALUE).reshape(shape[0], -1)
+
+
+def shares(value: ArrayLike, what: str, shape: tuple[int, ...]) -> Array:
+    """Values in [0, 1], of this shape."""
+    array = np.atleast_1d(checks.floats(value, what))
+    if array.shape != shape:
+        raise InvalidValueError(f"{what} must have shape {shape}, but has {array.shape}")
+    return checks.bounded(array, what, 0, 1)
+
+
+def per_feature(value: ArrayLike, what: str, features: int, low: float) -> Array:
+    """One number, or one a feature, as shape (d,)."""
+    array = checks.bounded(value, what, low, MAX_VALUE)
+    if array.shape not in ((), (features,)):
+        raise InvalidValueError(f"{what} must be one number or {features}, but has shape {array.shape}")
+    return np.full(features, array)
+
+
+def periods(value: ArrayLike | Mapping[str, float] | None, features: int, names: Names) -> Array:
+    """Each feature's period, shape (d,), and 0 where it does not wrap."""
+    if isinstance(value, Mapping):
+        if unknown := [name for name in value if name not in (names or ())]:
+            raise InvalidValueError(f"periods has {unknown[0]!r}, but the features' names are {names}")
+        value = [value.get(name) for name in names or [""] * features]
+    if isinstance(value, (list, tuple)):
+        value = [0.0 if period is None else period for period in value]
+    return per_feature(0.0 if value is None else value, "periods", features, 0.0)

@@ -30,16 +30,26 @@ typedef uint64_t real_bits;
 #define MANTISSA BY_PRECISION(23, 52)
 #define NO_SCORE (-BY_PRECISION(HUGE_VALF, HUGE_VAL))
 
+#ifdef __GNUC__
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
+
+#if defined(__GNUC__) && __GNUC__ >= 8
+#define UNROLL _Pragma("GCC unroll 8")
+#else
+#define UNROLL
+#endif
+
 #if defined(__GNUC__) && (defined(__SSE2__) || defined(__aarch64__)) && !defined(FRWR_SCALAR)
 #pragma GCC diagnostic ignored "-Wpsabi" /* No vector crosses a call: every helper is inlined. */
 #define WIDTH 4
-#define INLINE static inline __attribute__((always_inline))
 typedef frwr_real lanes __attribute__((vector_size(WIDTH * sizeof(frwr_real))));
 typedef real_bits lane_bits __attribute__((vector_size(WIDTH * sizeof(frwr_real))));
 #define LANE(vector, index) ((vector)[index])
 #else
 #define WIDTH 1
-#define INLINE static inline
 typedef frwr_real lanes;
 typedef real_bits lane_bits;
 #define LANE(vector, index) ((void)(index), (vector))

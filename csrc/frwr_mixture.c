@@ -37,7 +37,7 @@ KERNEL int frwr_responsibilities(const frwr_real *model, const frwr_real *x, siz
 
 int frwr_update(frwr_real *model, const frwr_real *x, size_t x_size, const frwr_real *rewards,
                 size_t rewards_size) {
-    if (!is_mixture(model) || x_size != size_of(model[FEATURES]) ||
+    if (!is_mixture(model) || model[INPUTS] != model[FEATURES] || x_size != size_of(model[FEATURES]) ||
         (rewards_size != 0 && rewards_size != size_of(model[COMPONENTS])))
         return FRWR_BAD_SIZE;
     return frwr_learn(model, x, rewards_size ? rewards : NULL, 0, 0);

@@ -25,7 +25,8 @@ int frwr_responsibilities(const frwr_real *model, const frwr_real *x, size_t x_s
 
 /*
  * Learn from x: the exact rank-one step, weighted by each component's responsibility and reward.
- * `rewards` has K values in [0, 1], or is NULL with a size of 0.
+ * `rewards` has K values in [0, 1], or is NULL with a size of 0. A regressor does not learn.
+ * In float32 the counts are halved whenever their total passes 2^18, so that learning never stalls.
  */
 int frwr_update(frwr_real *model, const frwr_real *x, size_t x_size, const frwr_real *rewards,
                 size_t rewards_size);

@@ -3,6 +3,25 @@
 
 /* Forgetting leaves each component this share of the memory, so that it can still come back. */
 #define LEAST_SHARE REAL(1e-6)
+/* float32 halves the counts past this total. Near 2^24, N/(N + 1) rounds to 1 and variances only grow. */
+#define MOST_COUNT 0x1p18f
+
+#if WIDTH == 1
+enum { UNROLLED = FRWR_MAX_FEATURES < 8 ? FRWR_MAX_FEATURES : 8 };
+
+frwr_real frwr_score(const frwr_real *tile, const frwr_real *x, int inputs, frwr_real *z) {
+    frwr_real known[UNROLLED], distance = 0;
+    UNROLL for (int i = 0; i < UNROLLED; i++) {
+        const frwr_real *row = tile + tile_size(i);
+        frwr_real residual = x[i] - row[0];
+        UNROLL for (int j = 0; j < i; j++) residual -= row[LANES * (j + 1)] * known[j];
+        z[i] = known[i] = residual;
+        distance += residual * row[LANES * (i + 2)] * residual;
+        if (i + 1 == inputs) break;
+    }
+    return score_from(UNROLLED, distance, tile, x, inputs, z);
+}
+#endif
 
 KERNEL int frwr_normaliser(const frwr_real *model, const frwr_real *x, frwr_real *peak, frwr_real *mass) {
     int components = (int)model[COMPONENTS], features = (int)model[FEATURES], inputs = (int)model[INPUTS];
@@ -39,11 +58,36 @@ KERNEL void frwr_refresh(frwr_real *model) {
     model[LOG_TOTAL] = real_log(total(counts));
 }
 
+/*
+ * value + change. Late in learning a change can be below float32's last place, where rounding to nearest
+ * would drop it every time. So float32 first adds `dither`, which is uniform in (-1/2, 1/2), of that place.
+ */
+INLINE lanes nudge(lanes value, lanes change, lanes dither) {
+#ifdef FRWR_FLOAT32
+    change += from_bits(to_bits(value) & 0x7F800000u) * 0x1p-23f * dither;
+#endif
+    (void)dither;
+    return value + change;
+}
+
+/* A dither for `nudge`, from the low bits of two numbers that differ between updates. Zero where `weight` is. */
+INLINE lanes dither_from(lanes count, lanes sample, lanes weight) {
+#ifdef FRWR_FLOAT32
+    lane_bits hash = (to_bits(count) * 0x9E3779B1u ^ to_bits(sample)) * 0x85EBCA6Bu;
+    hash = (hash ^ hash >> 15) * 0xC2B2AE35u;
+    return if_greater(weight, splat(0), from_bits(hash >> 9 | 0x3F800000u) - 1.5f, splat(0));
+#else
+    (void)count, (void)sample, (void)weight;
+    return splat(0);
+#endif
+}
+
 /* S <- N/(N + w) (S + alpha d d') on the factors (Gill, Golub, Murray and Saunders, method C1). */
 INLINE void rank_one(frwr_real *tile, const frwr_real *x, lanes weight, int published,
                      const frwr_real *model, lanes *z) {
     lanes gains[FRWR_MAX_FEATURES], zero = splat(0), count = load(tile + COUNT);
-    store(tile + COUNT, count + weight);
+    lanes dither = dither_from(count, splat(x[0]), weight);
+    store(tile + COUNT, nudge(count, weight, dither));
     count = if_greater(weight, zero, maximum(count, weight * MIN_WEIGHT), splat(1));
     lanes step = weight / (count + weight), keep = count / (count + weight);
     /* Colome et al., Eq. 17, has alpha = w/N; the batch estimate has w/(N + w). */
@@ -51,18 +95,24 @@ INLINE void rank_one(frwr_real *tile, const frwr_real *x, lanes weight, int publ
     frwr_real *row = tile + ROWS;
     for (int i = 0, features = (int)model[FEATURES]; i < features; i++) {
         lanes residual = if_greater(weight, zero, x[i] - load(row), zero);
-        store(row, load(row) + step * residual);
+        store(row, nudge(load(row), step * residual, dither));
         for (int j = 0; j < i; j++) {
             lanes lower = load(row + LANES * (j + 1));
             residual -= lower * z[j];
             store(row + LANES * (j + 1), lower + gains[j] * residual);
         }
         lanes before = load(row + LANES * (i + 1)), after = before + alpha * residual * residual;
+        lanes pivot = keep * after;
+#ifdef FRWR_FLOAT32
+        /* The same, as a change: `keep` alone loses the digits of a small step. */
+        lanes change = keep * alpha * residual * residual - step * before;
+        pivot = if_greater(keep, splat(0.5), nudge(before, change, dither), pivot);
+#endif
         alpha /= after;
         z[i] = residual;
         gains[i] = alpha * residual;
         alpha *= before;
-        store(row + LANES * (i + 1), maximum(keep * after, splat(larger(model[FLOORS + i], MIN_VARIANCE))));
+        store(row + LANES * (i + 1), maximum(pivot, splat(larger(model[FLOORS + i], MIN_VARIANCE))));
         row += LANES * (i + 3);
     }
 }
@@ -92,6 +142,14 @@ KERNEL int frwr_learn(frwr_real *model, const frwr_real *x, const frwr_real *rew
             *count = larger(*count * (memory / total(counts)), memory * LEAST_SHARE / (frwr_real)components);
         }
     }
+#ifdef FRWR_FLOAT32
+    if (total(counts) > MOST_COUNT) {
+        for (int k = 0; k < components; k++) {
+            frwr_real *count = model + component_at(features, k) + COUNT;
+            if (*count > MOST_COUNT * LEAST_SHARE) *count *= 0.5f;
+        }
+    }
+#endif
     frwr_refresh(model);
     return FRWR_OK;
 }

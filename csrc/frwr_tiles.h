@@ -52,10 +52,20 @@ INLINE int is_sample(const frwr_real *x, int size) {
 }
 
 /* log(count N(x)) for each lane. Leaves L^-1 (x - mean) in z. */
-INLINE lanes score(const frwr_real *tile, const frwr_real *x, int inputs, lanes *z) {
-    lanes distance = splat(0);
-    const frwr_real *field = tile + ROWS;
-    for (lanes *next = z; next != z + inputs; field += 3 * LANES) {
+#if WIDTH > 1
+#define score(tile, x, inputs, z) score_from(0, splat(0), tile, x, inputs, z)
+#else
+/* A small CPU spends half of these loops on their counters, so all callers share one unrolled copy. */
+frwr_real frwr_score(const frwr_real *tile, const frwr_real *x, int inputs, frwr_real *z);
+#define score frwr_score
+#endif
+
+/* The rest of `score`, given the squared distance over the features before `first`. */
+INLINE lanes score_from(int first, lanes distance, const frwr_real *tile, const frwr_real *x, int inputs,
+                        lanes *z) {
+    const frwr_real *field = tile + tile_size(first);
+    x += first;
+    for (lanes *next = z + first; next < z + inputs; field += 3 * LANES) {
         lanes residual = *x++ - load(field);
         for (const lanes *known = z; known != next; field += LANES) residual -= load(field + LANES) * *known++;
         *next++ = residual;

@@ -1,0 +1,16 @@
+MEMORY {
+    FLASH (rx) : ORIGIN = 0x00000000, LENGTH = 4M
+    RAM (rw) : ORIGIN = 0x20000000, LENGTH = 4M
+}
+
+ENTRY(reset)
+
+SECTIONS {
+    .text : { KEEP(*(.vectors)) *(.text*) *(.rodata*) } > FLASH
+    .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+    .data : ALIGN(8) { data_start = .; *(.data*) data_end = .; } > RAM AT > FLASH
+    .bss : ALIGN(8) { bss_start = .; *(.bss*) *(COMMON) bss_end = .; } > RAM
+    data_source = LOADADDR(.data);
+    end = ALIGN(bss_end, 8); /* The C library's stdio takes its buffers from here. */
+    stack_top = ORIGIN(RAM) + LENGTH(RAM);
+}

@@ -36,6 +36,7 @@ class _Session:
 
     def __init__(self, arm: Arm, confirm: Confirm | None, talkative: bool) -> None:
         self._arm, self._talkative = arm, talkative
+        self.attended = self._confirm is prompts.permission
         self.ended = False
         self._confirm = confirm or (None if arm.simulated else prompts.permission)
 
@@ -220,8 +221,13 @@ def _demonstrate(
                 f"Free the arm for {seconds:g} s to record attempt {len(recordings) + 1} of {count}?"
             )
             recording = arm.record(seconds)
-            # Refuses a recording with no motion now, and not after the others have been made.
-            recording.trimmed()
+            try:
+                recording.trimmed()
+            except InvalidValueError:
+                if not session.attended:
+                    raise
+                print("The arm did not move.")
+                continue
             if (result := _outcome(judge(recording))) is None:
                 continue
             if result.success:

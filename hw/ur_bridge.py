@@ -12,6 +12,7 @@ import math
 import os
 import resource
 import select
+import signal
 import socket
 import sys
 import time
@@ -24,7 +25,7 @@ from fastrwr.hw.controller import Controller
 from fastrwr.hw.driver import LIFETIME, Description
 from fastrwr.hw.faults import ArmBusyError, ConnectionLostError, ProtectiveStopError
 from fastrwr.hw.protocol import Status
-from fastrwr.hw.ur import PERIOD, REFUSALS
+from fastrwr.hw.ur import PERIOD, REFUSALS, SHUTDOWN_TIME, STARTUP_TIME
 from fastrwr.limits import Limits
 
 NAMES = tuple(
@@ -57,6 +58,8 @@ class UrPlant:
         if self._receiver.getRuntimeState() != STOPPED:
             raise ArmBusyError("a program is running on the controller: stop it first")
         self._control = checks.extra("rtde_control", "ur").RTDEControlInterface(host)
+        self._dashboard = checks.extra("dashboard_client", "ur").DashboardClient(host)
+        self._dashboard.connect()
         # After a drop, ur-rtde reconnects, uploads a script with no watchdog and repeats its last
         # command. It has no switch for that, but it cannot do it without a new socket.
         resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))
@@ -92,10 +95,15 @@ class UrPlant:
         if not (self._receiver.isConnected() and self._control.isConnected()):
             raise ConnectionLostError("the controller dropped the connection")
         before, self.time = self.time, self._receiver.getTimestamp()
+        healthy, program = not self.status, self._receiver.getRuntimeState()
         if not self._safe():
             self.status = Status.STOPPED
-        elif self._receiver.getRuntimeState() != PLAYING:
+        elif program != PLAYING:
             self.status = self.status or Status.EXPIRED
+        if healthy and self.status and program != STOPPED:
+            # A paused program still holds its last speed, and a safeguard's reset can resume it.
+            with contextlib.suppress(RuntimeError):
+                self._dashboard.stop()
         return bool(self.time != before)
 
     def act(self) -> None:
@@ -132,13 +140,15 @@ class UrPlant:
 
 def run(link: socket.socket, plant: UrPlant) -> None:
     """Serve the parent until its end of our input closes, and then until the arm is at rest."""
-    controller, orphaned = Controller(plant), False
+    controller, orphaned, heard = Controller(plant), False, time.monotonic()
     link.setblocking(False)
     while not orphaned or plant.active:
         if not plant.sense():
+            if time.monotonic() - heard > SHUTDOWN_TIME and _input_closed():
+                return
             time.sleep(2e-4)
             continue
-        orphaned = bool(select.select([sys.stdin], [], [], 0)[0])
+        orphaned, heard = _input_closed(), time.monotonic()
         with contextlib.suppress(OSError):
             while not orphaned:
                 if reply := controller.handle(link.recv(protocol.MAX_FRAME), None):
@@ -150,11 +160,18 @@ def run(link: socket.socket, plant: UrPlant) -> None:
     plant.finish()
 
 
+def _input_closed() -> bool:
+    return bool(select.select([sys.stdin], [], [], 0)[0])
+
+
 def main() -> NoReturn:
     code = 0
     link = socket.socket(fileno=int(sys.argv[1]))
     try:
+        # ur-rtde waits for ever on a controller that accepts a connection and then says nothing.
+        signal.alarm(round(STARTUP_TIME + SHUTDOWN_TIME))
         plant = UrPlant(sys.argv[2], json.loads(sys.argv[3]))
+        signal.alarm(0)
         run(link, plant)
     except Exception as error:
         print(f"\n{' '.join(str(error).split())}", file=sys.stderr, flush=True)

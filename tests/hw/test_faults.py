@@ -36,6 +36,7 @@ ERRORS = {
 }
 CASES = [(name, fault, error) for name in ("udp", "franka", "ur") for fault, error in ERRORS.items()]
 CASES.append(("udp", "all packets lost", hw.ConnectionLostError))
+CASES.append(("ur", "safeguard stop", hw.ProtectiveStopError))
 CASES.append(("ur", "control connection dropped", hw.ConnectionLostError))
 
 

@@ -156,6 +156,14 @@ def test_quitting_keeps_a_recording_and_moves_nothing_more(arm, path, typing):
     assert arm.is_at([0.1, 0.1])
 
 
+def test_a_recording_with_no_motion_is_made_again(path, typing, capsys):
+    with connect("sim://", joints=2, hand=lambda count, time: hand(count, time) * (count > 0)) as arm:
+        as_if_real(arm)
+        typing("y", "y", "m")
+        assert len(teach(arm, path, demonstrations=1, seconds=1.1).demonstrations) == 1
+    assert "did not move" in capsys.readouterr().out
+
+
 def test_a_straight_move_is_asked_about_as_such(arm, path):
     teach(arm, path, seconds=1.1, trials=0, outcome=judge)
     with connect("sim://", joints=2) as other:

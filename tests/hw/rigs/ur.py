@@ -48,7 +48,9 @@ class Peer:
 
 class UrRig(Rig):
     url = f"ur://{HOST}"
-    commanded = property(lambda self: self.target[0])
+    commanded = property(lambda self: 0.0 if self.paused else self.target[0])
+    # A safeguard stop pauses the program, which goes on by itself once the safeguard is clear.
+    paused = property(lambda self: self.playing and self.fault == "safeguard stop")
 
     def __init__(self):
         self.listeners = {socket.create_server((HOST, port)): port for port in (DASHBOARD, *SCRIPTS, RTDE)}
@@ -88,15 +90,17 @@ class UrRig(Rig):
             for ready in select.select([*self.listeners, *self.peers], [], [], left)[0]:
                 self.accept(ready) if ready in self.listeners else self.receive(self.peers[ready])
         self.time += self.period
+        if self.paused:
+            self.written_at = self.time
         if self.watchdog and self.time - self.written_at > self.watchdog:
             self.settings["watchdog_trips"] += 1
             self.end_program()
-        if self.playing:
+        if self.playing and not self.paused:
             self.run_script()
         if self.guided_since is not None:
             self.velocity = np.full(6, hand(self.recordings - 1, self.time - self.guided_since))
         else:
-            gap = self.target - self.planned
+            gap = self.target * (not self.paused) - self.planned
             self.planned = self.planned + gap * min(
                 1, self.acceleration * self.period / (abs(gap).max() + 1e-12)
             )
@@ -134,9 +138,9 @@ class UrRig(Rig):
             "actual_q": self.position,
             "actual_qd": self.velocity,
             "target_qd": self.planned,
-            "runtime_state": 2 if self.playing else 1,
+            "runtime_state": 4 if self.paused else 2 if self.playing else 1,
             "robot_mode": 7,
-            "safety_mode": 3 if self.stopped else 1,
+            "safety_mode": 5 if self.fault == "safeguard stop" else 3 if self.stopped else 1,
             "robot_status_bits": 3 if self.playing else 1,
             "safety_status_bits": 4 if self.stopped else 1,
             "output_int_register_0": self.handshake,

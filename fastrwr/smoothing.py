@@ -16,18 +16,19 @@ _STRETCH = 4096
 _NOISE_SPAN = 12
 
 
-def smooth(times: Array, positions: Array) -> tuple[Array, Array]:
+def smooth(times: Array, positions: Array, stride: int | None = None) -> tuple[Array, Array]:
     """Positions and velocities, each (T, J), of least-squares cubic splines through `positions`.
 
-    Knots lie on every m-th sample, so they follow uneven times. BIC chooses m for each joint.
+    Knots lie on every m-th sample, so they follow uneven times. m is `stride`, or else BIC chooses
+    it for each joint.
     """
     clock = times - times[0]
     fitted, slopes = np.empty_like(positions), np.empty_like(positions)
     offsets = positions - positions[0]
-    strides = _choose_strides(clock, offsets)
-    for stride in np.unique(strides):
-        joints = strides == stride
-        fitted[:, joints], slopes[:, joints] = _spline(clock, offsets[:, joints], int(stride))
+    strides = _choose_strides(clock, offsets) if stride is None else np.full(positions.shape[1], stride)
+    for each in np.unique(strides):
+        joints = strides == each
+        fitted[:, joints], slopes[:, joints] = _spline(clock, offsets[:, joints], int(each))
     fitted += positions[0]
     return fitted, slopes
 

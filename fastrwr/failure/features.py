@@ -15,6 +15,7 @@ KINDS = {
     "peak speed": (0.50, 0.35, 0.98),
     "pace": (0.06, 0.35, 0.8),
     "speed at a mark": (0.14, 0.35, 0.95),
+    "change of speed between marks": (0.04, 0.3, 0.5),
     "joint's peak speed": (0.08, 0.35, 0.85),
     "joint's extreme": (0.12, 0.2, 0.7),
     "joint's position at a mark": (0.05, 0.12, 0.6),
@@ -26,7 +27,7 @@ class Features:
     """H numbers a motion. Speeds are logarithms and positions are in travel, so 0.05 is always about 5%.
 
     Attributes, each of shape (H,): `weights`, `spreads` and `rising` are the three priors of `KINDS`;
-    `demonstrated`, shape (demonstrations, H), has mean zero.
+    `tempered` is `weights` made more even. `demonstrated`, shape (demonstrations, H), has mean zero.
     """
 
     def __init__(self, space: SplineSpace) -> None:
@@ -37,12 +38,13 @@ class Features:
 
         # A joint counts by how far it moves. Its way back and its lowest point count if it has them.
         joint = np.minimum(3 * space.relative_travel, 1)
-        returns = groups[3].mean(axis=0)[len(joint) :] > np.log(0.3)
-        dips = groups[4].mean(axis=0)[2 * len(joint) :] > 0.05
+        returns = groups[4].mean(axis=0)[len(joint) :] > np.log(0.3)
+        dips = groups[5].mean(axis=0)[2 * len(joint) :] > 0.05
         shares = [
             np.ones(1),
             np.ones(1),
             np.array([0.5, 1, 2, 1, 0.5]),
+            np.ones(1),
             np.concatenate([joint * (len(joint) > 1 or returns), joint * returns]),
             np.concatenate([joint, joint * returns, joint * dips]),
             np.repeat(joint * (len(joint) > 1), 3),
@@ -57,6 +59,7 @@ class Features:
         # The paper's premise: what the demonstrations disagree on is what is wrong.
         weights = priors[:, 0] * within * (0.04 + self.demonstrated.std(axis=0))
         self.weights: Array = weights / weights.sum()
+        self.tempered: Array = np.sqrt(weights) / np.sqrt(weights).sum()
         self.spreads: Array = np.maximum(priors[:, 1], 1.5 * self.demonstrated.std(axis=0))
         self.rising: Array = priors[:, 2]
 
@@ -64,12 +67,17 @@ class Features:
         """Features, (N, H), of control points, (N, M, C), and durations, (N,)."""
         return np.asarray(np.hstack(self._groups(controls, durations))[:, self._kept] - self._centre)
 
+    def squared_distances(self, first: Array, second: Array) -> Array:
+        """Weighted mean squared differences, (N, n), between features (N, H) and (n, H)."""
+        weighted = first * self.tempered
+        return np.asarray((weighted * first).sum(axis=1)[:, None] + second**2 @ self.tempered - 2 * weighted @ second.T)
+
     def _groups(self, controls: Array, durations: Array) -> list[Array]:
         """The features of each of `KINDS`, in that order."""
         count = len(controls)
         pace = (self._pace / durations)[:, None]
         path, slope = self._space.sample(controls), self._space.sample(controls, 1)
-        speed = np.sqrt(self._space.relative_travel**2 @ slope**2) + 1e-6
+        speed = np.sqrt((slope**2).transpose(2, 0, 1) @ self._space.relative_travel**2).T + 1e-6
         progress = np.cumsum(speed, axis=1) - speed / 2
         progress /= progress[:, -1:]
 
@@ -78,6 +86,7 @@ class Features:
         after = (progress[:, None] < MARKS[:, None]).sum(axis=2).clip(1)
         share = (MARKS - progress[rows, after - 1]) / (progress[rows, after] - progress[rows, after - 1])
         marked_speed = speed[rows, after - 1] * (1 - share) + speed[rows, after] * share
+        marked_speed = np.log(np.maximum(marked_speed, 0.05))
         after, share = after[:, 1:-1], share[:, 1:-1, None]
         marked_path = path[rows, :, after - 1] * (1 - share) + path[rows, :, after] * share
 
@@ -86,7 +95,8 @@ class Features:
         return [
             np.log(speed.max(axis=1, keepdims=True) * pace),
             np.log(pace),
-            np.log(np.maximum(marked_speed, 0.05) * pace),
+            marked_speed + np.log(pace),
+            marked_speed[:, 1:2] - marked_speed[:, -2:-1],
             np.log(np.maximum(peaks, 0.05) * pace),
             np.hstack([path.max(axis=2), path[..., -1], -path.min(axis=2)]),
             marked_path.swapaxes(1, 2).reshape(count, -1),

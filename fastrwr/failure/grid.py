@@ -49,7 +49,7 @@ class GridBelief:
             for share, width in ((0.75, spread), (0.25, between))
         )
         # Several goals are unlikely all to be about speed.
-        weights = features.weights[:, None] ** (1 if goals == 1 else 0.5)
+        weights = (features.weights if goals == 1 else features.tempered)[:, None]
         senses = np.array([features.rising, 1 - features.rising])[..., None]
         # The distribution is the product of (goal, window, h, b) and (goal, sense, h, b).
         self._windows = np.tile(WINDOW_PRIOR[:, None, None] * weights * targets, (goals, 1, 1, 1))

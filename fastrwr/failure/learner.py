@@ -123,15 +123,15 @@ class FailureLearner(storage.Model):
         latest = self._trials[-ADVICE_TRIALS:]
         if self._search is None or len(latest) < ADVICE_TRIALS or any(trial.success for trial in latest):
             return None
-        _, within = self._search.best(self._trials, self._limits)
+        _, within = self._search.promise(self._trials, self._limits)
         limits = {field: getattr(self._limits, field) for field in FIELDS}
         # The fewest limits that stand in the way are named: rates, or else positions, or else both.
         for lifted in (RATES, FIELDS[:2], FIELDS):
             wider = Limits(**{field: bound for field, bound in limits.items() if field not in lifted})
-            plan, beyond = self._search.best(self._trials, wider.for_joints(len(self._space.start)))
+            plan, beyond = self._search.promise(self._trials, wider.for_joints(len(self._space.start)))
             broken = Limits(**{field: limits[field] for field in lifted})
             violation = broken.violation(self._space.render(plan.spline))
-            if violation and beyond - within > np.log(ADVICE_GAIN):
+            if violation and beyond > ADVICE_GAIN * within:
                 return f"Success seems to lie past a limit. In the most promising motion, {violation}. Widen it if that is safe."
         return None
 
@@ -171,7 +171,7 @@ class FailureLearner(storage.Model):
                 raise InvalidValueError(f"executed must be a Trajectory, but is a {type(executed).__name__}")
             # The published method can propose standing still, and then that is what is executed.
             model, still = self._pending[1], self.as_published
-            spline = self._space.fit(given.matched(executed, model, "executed", "the proposal", still))
+            spline = self._space.fit(given.matched(executed, model, "executed", "the proposal", still), model.duration)
         self._add([Trial.checked(success, direction, miss, reward, self._pending[0], spline)])
         self._pending = None
 
@@ -200,7 +200,7 @@ class FailureLearner(storage.Model):
 
     def _new_plan(self) -> Plan:
         if self._search is not None:
-            return self._search.best(self._trials, self._limits)[0]
+            return self._search.best(self._trials, self._limits)
         from fastrwr.failure import published
 
         failures = [trial.executed or trial.plan.spline for trial in self._trials if not trial.success]

@@ -15,12 +15,7 @@ REMEMBERED = 40
 _SIZES = np.geomspace(0.01, 2, 24)
 _SIZE_LOG_PRIOR = -0.5 * (np.log(_SIZES / 0.2) / 1.0) ** 2
 # The residual's slope over all features, the height and length of its curved part, and its noise.
-_RESIDUALS = (
-    (0.15, 0.02, 0.25, 0.012),
-    (0.8, 0.04, 0.25, 0.012),
-    (0.4, 0.15, 0.25, 0.02),
-    (0.3, 0.05, 0.3, 0.06),
-)
+_RESIDUALS = ((0.3, 0.02, 0.25, 0.012), (1.6, 0.03, 0.3, 0.012), (3.2, 0.05, 0.3, 0.015), (1.0, 0.08, 0.3, 0.06))
 _TARGET_SPREAD = 0.3
 _WINDOW = 0.02
 # The posterior is summarised by this many evenly spaced draws.
@@ -37,17 +32,17 @@ def log_chance(prior: Features, seen: Array, misses: Array) -> Callable[[Array],
     seen, misses = seen[-REMEMBERED:], misses[-REMEMBERED:]
     misses = misses / np.maximum(np.abs(misses).max(axis=0), 1e-300)
     misses /= np.maximum(np.sqrt(np.mean(misses**2, axis=0)), 1e-3)
-    weights = np.sqrt(prior.weights) / np.sqrt(prior.weights).sum()
+    weights = prior.tempered
     slope, height, length, noise = np.array(_RESIDUALS).T[..., None, None] ** 2
 
     def covariance(features: Array) -> tuple[Array, Array]:
         """With the seen points, (residuals, N, n); and of each point with itself, (residuals, N)."""
         products = (features * weights) @ seen.T
         own = (features**2 @ weights)[:, None]
-        distance = own + seen**2 @ weights - 2 * products
+        distance = prior.squared_distances(features, seen)
         return (
-            _TARGET_SPREAD**2 + 4 * slope * products + height * np.exp(-0.5 * distance / length),
-            (_TARGET_SPREAD**2 + 4 * slope * own + height + noise)[..., 0],
+            _TARGET_SPREAD**2 + slope * products + height * np.exp(-0.5 * distance / length),
+            (_TARGET_SPREAD**2 + slope * own + height + noise)[..., 0],
         )
 
     matrix = covariance(seen)[0] + noise * np.eye(len(seen))

@@ -55,5 +55,5 @@ def roll_out(space: SplineSpace, velocity: Callable[[Array], Array], limits: Lim
             break
     positions = np.tile(space.start, (len(path), 1))
     positions[:, space.moving] = path
-    controls, duration = space.fit(Trajectory(step * np.arange(len(path)), positions))
+    controls, duration = space.fit(Trajectory(step * np.arange(len(path)), positions), step * len(path))
     return Spline(space.confine(controls[None], limits)[0], duration)

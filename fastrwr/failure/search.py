@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from fastrwr.checks import Array
-from fastrwr.failure import misses
+from fastrwr.failure import misses, rewards
 from fastrwr.failure.features import Features
 from fastrwr.failure.grid import GridBelief
 from fastrwr.failure.splines import Spline, SplineSpace
@@ -20,7 +20,11 @@ from fastrwr.mixture import Mixture
 CAUTION = 0.08
 # The half-length of the grid lines in each round, in parameters.
 ROUNDS = (3.0, 1.5, 0.6)
-SPEED_POINTS, AXIS_POINTS, SCATTERED_POINTS = 96, 6, 96
+SPEED_POINTS, AXIS_POINTS, SCATTERED_POINTS = 64, 4, 64
+# Until there are this many rewards, only their order is used.
+RANKING_TRIALS = 5
+
+Objective = Callable[[Array], Array]
 
 
 class Search:
@@ -67,47 +71,58 @@ class Search:
         uncertainty = (np.var(self._deviations, axis=0) + 0.05**2 / count) / count
         return np.asarray(mean**3 / (mean**2 + uncertainty))
 
-    def _objective(self, trials: Sequence[Trial]) -> tuple[Callable[[Array], Array], Array]:
-        """The log-chance of success as a function of features, and the parameters to stay near."""
+    def _on_grid(self, trials: Sequence[Trial]) -> Objective:
+        """The grid posterior's log-chance of success."""
         self._catch_up(trials)
-        seen = np.reshape(self._seen, (len(trials), len(self._features.weights)))
-        rewarded = [index for index, trial in enumerate(trials) if trial.reward is not None]
-        rewards = np.array([trials[index].reward for index in rewarded], float)
-        on_grid = self._grid.log_chance(seen[rewarded], rewards)
-        successes = [trial for trial in trials if trial.success]
-        anchor = successes[-1].plan.parameters if successes else np.zeros(self.size)
-        if not trials or trials[-1].miss is None:
-            if rewarded and not successes and np.ptp(rewards) > 0:
-                anchor = trials[rewarded[rewards.argmax()]].plan.parameters
-            return on_grid, anchor
-        measured = [index for index, trial in enumerate(trials) if trial.miss is not None]
-        sizes = np.array([trials[index].miss for index in measured], float)
-        by_miss = misses.log_chance(self._features, seen[measured], sizes)
-        if not successes:
-            relative = np.abs(sizes) / np.maximum(np.abs(sizes).max(axis=0), 1e-300)
-            anchor = trials[measured[(relative**2).sum(axis=1).argmin()]].plan.parameters
-        # The grid adds the demonstrations, which have no measured miss. It matters less as misses gather.
-        return lambda features: by_miss(features) + on_grid(features) / len(measured), anchor
+        return self._grid.log_chance(*self._signals(trials, "reward")[1:])
 
-    def best(self, trials: Sequence[Trial], limits: Limits) -> tuple[Plan, float]:
-        """The best plan within `limits`, and its log-chance of success up to a constant."""
-        log_chance, anchor = self._objective(trials)
+    def _signals(self, trials: Sequence[Trial], name: str) -> tuple[list[Trial], Array, Array]:
+        """The trials that have the signal `name`, their features, and its values."""
+        rows = [row for row, trial in enumerate(trials) if getattr(trial, name) is not None]
+        seen = np.reshape([self._seen[row] for row in rows], (len(rows), len(self._features.weights)))
+        return [trials[row] for row in rows], seen, np.array([getattr(trials[row], name) for row in rows])
+
+    def best(self, trials: Sequence[Trial], limits: Limits) -> Plan:
+        """The plan to try next."""
+        objective = on_grid = self._on_grid(trials)
+        anchor = np.zeros(self.size)
+        successes = [trial for trial in trials if trial.success]
+        rewarded, seen, values = self._signals(trials, "reward")
+        if trials and trials[-1].miss is not None:
+            measured, seen, values = self._signals(trials, "miss")
+            relative = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
+            anchor = measured[(relative**2).sum(axis=1).argmin()].plan.parameters
+            # The grid adds the demonstrations, which have no measured miss. It matters less as misses gather.
+            objective = _blend(misses.log_chance(self._features, seen, values), on_grid, 1 / len(measured))
+        elif rewarded and values.max() > values.min():
+            anchor = rewarded[values.argmax()].plan.parameters
+            # If one feature explained the rewards, the grid would have found success by now.
+            if len(rewarded) >= RANKING_TRIALS and not successes:
+                objective = _blend(rewards.log_chance(self._features, seen, values), on_grid, 1 / len(rewarded))
+        if successes:
+            anchor = successes[-1].plan.parameters
+        return self._maximise(objective, anchor, limits, len(trials))
+
+    def promise(self, trials: Sequence[Trial], limits: Limits) -> tuple[Plan, float]:
+        """The plan within `limits` that the grid posterior likes best, and its chance of success."""
+        on_grid = self._on_grid(trials)
+        plan = self._maximise(on_grid, trials[-1].plan.parameters, limits, len(trials))
+        return plan, float(np.exp(on_grid((self._measure(plan.spline) + self._bias())[None])[0]))
+
+    def _maximise(self, objective: Objective, anchor: Array, limits: Limits, turn: int) -> Plan:
         bias = self._bias()
-        random = np.random.default_rng([self._seed, len(trials)])
-        anchor = self._plan(anchor, limits).parameters
+        random = np.random.default_rng([self._seed, turn])
+        point = anchor = self._plan(anchor, limits).parameters
 
         def score(candidates: Array) -> Array:
             np.clip(candidates[:, 1:], -BOUND, BOUND, out=candidates[:, 1:])
             features = self._features.measure(*self._warps.apply(candidates, limits)) + bias
-            return np.asarray(
-                log_chance(features) + CAUTION * self._preference.log_density(candidates - anchor)
-            )
+            return np.asarray(objective(features) + CAUTION * self._preference.log_density(candidates - anchor))
 
-        point = anchor
         for reach in ROUNDS:
-            point = self._plan(_improve(point, reach, score, random), limits).parameters
-        plan = self._plan(point, limits)
-        return plan, float(log_chance((self._measure(plan.spline) + bias)[None])[0])
+            plan = self._plan(_improve(point, reach, score, random), limits)
+            point = plan.parameters
+        return plan
 
     def _plan(self, parameters: Array, limits: Limits) -> Plan:
         controls, durations = self._warps.apply(parameters[None], limits)
@@ -116,8 +131,12 @@ class Search:
         return Plan(Spline(controls[0], float(durations[0])), actual)
 
 
+def _blend(first: Objective, second: Objective, weight: float) -> Objective:
+    return lambda features: first(features) + weight * second(features)
+
+
 def _improve(
-    point: Array, reach: float, score: Callable[[Array], Array], random: np.random.Generator
+    point: Array, reach: float, score: Objective, random: np.random.Generator
 ) -> Array:
     """One round: a grid along every axis through `point`, then the axes' best steps taken together."""
     size = len(point)

@@ -45,9 +45,9 @@ def basis(size: int, phases: Array, order: int = 0) -> Array:
     return np.ascontiguousarray(BSpline(knots, merged, DEGREE)(phases, order).T, float)
 
 
-def _active_part(motion: Trajectory) -> tuple[Array, float]:
+def _active_part(motion: Trajectory, stride: int | None = None) -> tuple[Array, float]:
     """Smoothed positions at FIT_PHASES of the motion without its idle ends, shape (P, J); and its duration."""
-    smooth = motion.smoothed()
+    smooth = Trajectory(motion.times, *smoothing.smooth(motion.times, motion.positions, stride))
     times = motion.times[smoothing.moving_span(motion.positions, smooth.velocities, 0.02) or slice(None)]
     span = times[-1] - times[0]
     duration = span * (1 + 2 * PADDING)
@@ -88,14 +88,18 @@ class SplineSpace:
         inner = (paths - first * self._basis[0] - last * self._basis[-1]) @ self._inverse
         return np.concatenate([first, inner, last], axis=-1)
 
-    def fit(self, motion: Trajectory) -> Spline:
-        """The spline nearest to a recorded motion."""
-        path, duration = _active_part(motion)
+    def fit(self, motion: Trajectory, expected: float) -> Spline:
+        """The spline nearest to a recording, whose active part should last about `expected` seconds."""
+        # Detail much finer than the spline's own is lost anyway, so there is no need to choose a stride.
+        active = len(motion) * min(1, expected / motion.duration)
+        path, duration = _active_part(motion, max(1, int(active / (4 * self.size))))
         return Spline(self._controls(((path - self.start)[:, self.moving] / self.travel).T), duration)
 
     def sample(self, controls: Array, order: int = 0) -> Array:
         """A derivative with respect to phase at `self.phases`: (N, M, C) to (N, M, P)."""
-        return (controls.reshape(-1, self.size) @ self.bases[order]).reshape(*controls.shape[:-1], -1)
+        # Phase is the slowest axis in memory, which makes extremes over it several times faster.
+        samples = self.bases[order].T @ controls.reshape(-1, self.size).T
+        return samples.reshape(-1, *controls.shape[:2]).transpose(1, 2, 0)
 
     def check_start(self, limits: Limits) -> None:
         """Refuse limits that leave out the pose where the demonstrations start, or leave no room to move."""
@@ -117,7 +121,7 @@ class SplineSpace:
         # motion, so a side that has room is met by scaling about the start.
         controls = np.clip(controls, np.where(low > -NEAR, low, -np.inf), np.where(high < NEAR, high, np.inf))
         first = controls[..., :1]
-        path = self.sample(controls) - first
+        path = self.sample(controls - first)
         above = path.max(axis=-1, keepdims=True) / np.maximum(high - first, 1e-9)
         below = path.min(axis=-1, keepdims=True) / np.minimum(low - first, -1e-9)
         return np.asarray(first + (controls - first) / np.maximum(np.maximum(above, below), 1))
@@ -128,8 +132,9 @@ class SplineSpace:
         for order, field in enumerate(RATES, 1):
             bound = getattr(limits, field)[self.moving] / np.abs(self.travel)
             if np.isfinite(bound).any():
-                excess = np.abs(self.sample(controls, order)) / bound[:, None]
-                least = np.maximum(least, excess.max(axis=(1, 2)) ** (1 / order))
+                rates = self.sample(controls, order)
+                excess = np.maximum(rates.max(axis=2), -rates.min(axis=2)) / bound
+                least = np.maximum(least, excess.max(axis=1) ** (1 / order))
         return least
 
     def render(self, spline: Spline, limits: Limits | None = None) -> Trajectory:

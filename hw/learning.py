@@ -36,9 +36,9 @@ class _Session:
 
     def __init__(self, arm: Arm, confirm: Confirm | None, talkative: bool) -> None:
         self._arm, self._talkative = arm, talkative
+        self._confirm = confirm or (None if arm.simulated else prompts.permission)
         self.attended = self._confirm is prompts.permission
         self.ended = False
-        self._confirm = confirm or (None if arm.simulated else prompts.permission)
 
     def tell(self, message: str | None) -> None:
         if message and self._talkative:
@@ -181,7 +181,7 @@ def choose(
 
 
 def _one_context(selector: ActionSelector, value: ArrayLike) -> Array:
-    size = selector.mixture.means.shape[1]
+    size = selector.n_features
     sensed = checks.samples(value, size, selector.names, "context", "selector")
     if sensed.size != size:
         raise InvalidValueError(f"context must give one sample, but gives the shape {sensed.shape}")

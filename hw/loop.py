@@ -88,6 +88,11 @@ def run_policy(
     decide = getattr(policy, "velocity", None) or getattr(policy, "mean", policy)
     if not callable(decide) or isinstance(policy, np.ndarray):
         raise InvalidValueError(f"policy must be a DonutPolicy, a Regressor or a function, but is {policy!r}")
+    for place, name in enumerate(getattr(policy, "input_names", None) or ()):
+        if name in arm.names and arm.names.index(name) != place:
+            raise InvalidValueError(
+                f"the policy takes {policy.input_names}, but the arm's order is {arm.names}"
+            )
     metronome = Metronome(seconds, rate)
     arm.stop()
     with arm._loop():

@@ -59,13 +59,12 @@ def test_a_fault_brakes_the_arm_and_holds_it_until_recovery(rig, fault, error):
             rig.after(0.2)
         with pytest.raises(error):
             arm.command_velocity(velocity * np.nan) if fault == "NaN command" else cruise(arm, 1)
-        uploads = rig("report")["settings"].get("uploads")
 
         rig("mend")
         with pytest.raises(error, match="recover"):
             arm.command_velocity(velocity)
         assert_braked(rig, fault, error.__name__)
-        assert uploads in (None, 1)
+        assert rig("report")["settings"].get("uploads") in (None, 1)
 
         arm.recover()
         assert rig.after(0.05)["speed"] < 0.02

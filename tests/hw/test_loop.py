@@ -42,6 +42,12 @@ def test_a_learned_policy_drives_the_arm(arm, backend, kind):
     assert arm.is_at([0, 0])
 
 
+def test_a_policy_for_joints_in_another_order_is_refused(arm):
+    mixture = fastrwr.Mixture([1], [[0, 0, 0, 0]], [np.eye(4)], names=["joint2", "joint1", "v2", "v1"])
+    with pytest.raises(InvalidValueError, match="order"):
+        run_policy(arm, mixture.regressor([0, 1]), 1)
+
+
 def test_a_policy_cannot_push_past_a_position_limit():
     with hw.connect("sim://", Limits(upper=0.05), joints=1) as arm:
         run_policy(arm, lambda position: 0.5, 60, until=lambda position: position[0] > 0.049)

@@ -35,8 +35,8 @@ class Rig:
         self.restart(**options)
 
     def provoke(self, fault, pids=()):
-        self.fault, self.injected_at = fault, self.time
         self._cruise = self._slowest = abs(self.commanded)
+        self.fault, self.injected_at = fault, self.time
         for pid in pids:
             os.kill(pid, SIGNALS[fault])
         self.inject(fault)

@@ -15,5 +15,6 @@
 #include "frwr_batch.h"
 #include "frwr_dump.h"
 #include "frwr_mixture.h"
+#include "frwr_selector.h"
 
 #endif

@@ -20,6 +20,9 @@ typedef double frwr_real;
 /* Single precision has symbols of its own, so that code built for the other precision fails to link. */
 #ifdef FRWR_FLOAT32
 #define frwr_accumulate frwr_accumulate_f32
+#define frwr_chance_learn frwr_chance_learn_f32
+#define frwr_chance_refit frwr_chance_refit_f32
+#define frwr_chance_score frwr_chance_score_f32
 #define frwr_dump frwr_dump_f32
 #define frwr_evaluate frwr_evaluate_f32
 #define frwr_learn frwr_learn_f32
@@ -32,6 +35,11 @@ typedef double frwr_real;
 #define frwr_responsibilities frwr_responsibilities_f32
 #define frwr_restore frwr_restore_f32
 #define frwr_score frwr_score_f32
+#define frwr_selector_assess frwr_selector_assess_f32
+#define frwr_selector_choose frwr_selector_choose_f32
+#define frwr_selector_prepare frwr_selector_prepare_f32
+#define frwr_selector_update frwr_selector_update_f32
+#define frwr_selector_update_all frwr_selector_update_all_f32
 #define frwr_start frwr_start_f32
 #define frwr_uniform frwr_uniform_f32
 #define frwr_update frwr_update_f32

@@ -8,7 +8,7 @@ enum { PARTS = WIDTH > 1 ? 8 : 1, BLOCK = PARTS * WIDTH };
 
 /* A component with a smaller share of the total weight has emptied. */
 #define EMPTY_SHARE REAL(1e-14)
-/* The least pivot, relative to its feature's variance in the component. */
+/* The least pivot, relative to the second moment from whose rounding errors it comes. */
 #define LEAST_PIVOT BY_PRECISION(1e-5f, 1e-10)
 
 INLINE int moment_count(int features) { return 1 + features * (features + 3) / 2; }
@@ -193,7 +193,7 @@ KERNEL int frwr_maximise(frwr_real *model, const frwr_real *moments, size_t mome
             frwr_real *row = component + tile_size(i);
             const frwr_real *second = sums + moment_count(i) + 1;
             row[0] += shifts[i] = sums[moment_count(i)] * scale;
-            frwr_real variance = second[i] * scale - shifts[i] * shifts[i], pivot = variance;
+            frwr_real pivot = second[i] * scale - shifts[i] * shifts[i];
             for (int j = 0; j < i; j++) {
                 const frwr_real *above = component + tile_size(j);
                 frwr_real entry = second[j] * scale - shifts[i] * shifts[j];
@@ -202,7 +202,7 @@ KERNEL int frwr_maximise(frwr_real *model, const frwr_real *moments, size_t mome
                 row[LANES * (j + 1)] = entry / above[LANES * (j + 1)];
                 pivot -= entry * row[LANES * (j + 1)];
             }
-            pivot = larger(pivot, LEAST_PIVOT * variance);
+            pivot = larger(pivot, LEAST_PIVOT * second[i] * scale);
             row[LANES * (i + 1)] = larger(pivot, larger(model[FLOORS + i], MIN_VARIANCE));
         }
     }

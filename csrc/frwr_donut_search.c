@@ -1,0 +1,254 @@
+/*
+ * The search for a donut mixture's peak, one start a lane. `numba_/donut_search.py` is this file's twin.
+ *
+ * Scratch holds LANES values of everything; `at` is the first of the WIDTH lanes being worked on.
+ */
+#include "frwr_donut_search.h"
+
+/* A step may lose this much log-density, as one along a curved ridge does before the next returns to the crest. */
+#define SLACK REAL(3e-3)
+/* A lane has converged once a step promises less than this. */
+#define CONVERGED BY_PRECISION(1e-7f, 1e-14)
+#define FIRST_DAMPING REAL(0.2)
+#define LEAST_DAMPING BY_PRECISION(1e-4f, 1e-6)
+#define TINY BY_PRECISION(1e-15f, 1e-30)
+
+/* Macros, for the reason that `splat` is one. */
+#define ZERO splat(0)
+#define ONE splat(1)
+#define CLAMP(x, i) minimum(maximum(x, splat(low[i])), splat(high[i]))
+#define SCRATCH(which) (part(problem->donut, which) + at)
+#define SHARED(which) part(problem->donut, which)
+
+INLINE lanes lanes_sqrt(lanes x) {
+#if WIDTH > 1
+    for (int lane = 0; lane < WIDTH; lane++) x[lane] = real_sqrt(x[lane]);
+    return x;
+#else
+    return real_sqrt(x);
+#endif
+}
+
+/* exp(x) for FADED <= x <= 0, as a series to the 32nd power: smooth, within 1e-8, and half the work. */
+INLINE lanes decay(lanes x) {
+    x *= REAL(1.0 / 32);
+    lanes y = (x * REAL(1.0 / 120) + REAL(1.0 / 24)) * x + REAL(1.0 / 6);
+    y = ((y * x + REAL(0.5)) * x + REAL(1)) * x + REAL(1);
+    y *= y;
+    y *= y;
+    y *= y;
+    y *= y;
+    return y * y;
+}
+
+/* log f at POINT, and the sum of the terms. Leaves each component's TERMS and WHITENED offset. */
+INLINE lanes evaluate(const donut_problem *problem, int at, lanes *sum) {
+    const int joints = problem->joints;
+    const frwr_real *order = SHARED(ORDER), *heights = SHARED(HEIGHTS), *means = SHARED(MEANS);
+    const frwr_real *point = SCRATCH(POINT), *first = triangle(problem->donut, joints, 0, WHITENING);
+    frwr_real *offset = SCRATCH(SPARE), *terms = SCRATCH(TERMS), *z = SCRATCH(WHITENED);
+    lanes peak = splat(LOWEST_SCORE), mass = ZERO;
+    for (int n = 0; n < problem->active; n++) {
+        int k = (int)order[n];
+        const frwr_real *row = first + k * TRIANGLE_COUNT * triangle_size(joints), *mean = means + k * joints;
+        lanes q = ZERO;
+        for (int i = 0; i < joints; row += ++i, z += LANES) {
+            lanes delta = load(point + LANES * i) - mean[i], value = delta * row[i];
+            store(offset + LANES * i, delta);
+            for (int j = 0; j < i; j++) value += row[j] * load(offset + LANES * j);
+            store(z, value);
+            q += value * value;
+        }
+        lanes exponent = heights[k] - q * (REAL(0.5) * problem->a);
+        store(terms + 2 * LANES * n, exponent);
+        store(terms + 2 * LANES * n + LANES, q);
+        peak = maximum(exponent, peak);
+    }
+    for (int n = 0; n < problem->active; n++, terms += 2 * LANES) {
+        lanes exponent = load(terms) - peak, faded = splat(FADED);
+        lanes fall = load(terms + LANES) * (REAL(0.5) * (problem->a - problem->b));
+        lanes outer = if_greater(exponent, faded, decay(maximum(exponent, faded)), ZERO);
+        lanes inner = outer * problem->hole * decay(maximum(fall, faded));
+        store(terms, outer);
+        store(terms + LANES, inner);
+        mass += outer - inner;
+    }
+    *sum = maximum(mass, splat(MARGIN));
+    return peak + lanes_log(*sum);
+}
+
+/* After `evaluate`: GRADIENT = f' / f, CURVATURE = -f'' / f, and METRIC, the terms' mean of a * precision. */
+INLINE void differentiate(const donut_problem *problem, int at, lanes mass) {
+    const int joints = problem->joints;
+    const frwr_real a = problem->a, b = problem->b, *order = SHARED(ORDER);
+    const frwr_real *terms = SCRATCH(TERMS), *z = SCRATCH(WHITENED);
+    frwr_real *y = SCRATCH(SPARE), *gradient = SCRATCH(GRADIENT);
+    frwr_real *curvature = SCRATCH(CURVATURE), *metric = SCRATCH(METRIC);
+    lanes scale = REAL(1) / mass;
+    for (int i = 0; i < triangle_size(joints); i++) {
+        if (i < joints) store(gradient + LANES * i, ZERO);
+        store(curvature + LANES * i, ZERO);
+        store(metric + LANES * i, ZERO);
+    }
+    for (int n = 0; n < problem->active; n++, terms += 2 * LANES, z += LANES * joints) {
+        lanes outer = load(terms) * scale, inner = load(terms + LANES) * scale;
+        if (largest(outer) < MARGIN) continue;
+        lanes slope = outer * a - inner * b, bend = outer * (a * a) - inner * (b * b);
+        lanes share = (outer - inner) * a;
+        const frwr_real *whitening = triangle(problem->donut, joints, (int)order[n], WHITENING);
+        const frwr_real *precision = whitening + (PRECISION - WHITENING) * triangle_size(joints);
+        for (int i = 0, start = 0; i < joints; start += ++i) {
+            /* y = precision (v - mean), down a column of the whitening. */
+            lanes value = ZERO;
+            for (int j = i, entry = start + i; j < joints; entry += ++j)
+                value += whitening[entry] * load(z + LANES * j);
+            store(y + LANES * i, value);
+            store(gradient + LANES * i, load(gradient + LANES * i) - slope * value);
+            value *= bend;
+            for (int j = 0; j <= i; j++) {
+                int slot = LANES * (start + j);
+                frwr_real weight = precision[start + j];
+                store(metric + slot, load(metric + slot) + share * weight);
+                store(curvature + slot, load(curvature + slot) + slope * weight - value * load(y + LANES * j));
+            }
+        }
+    }
+}
+
+/*
+ * TRIAL = the damped Newton step on log f, by L D L'. Gives 1 where a pivot was negative and was flipped.
+ * A joint that the gradient presses against its bound gets an inverse pivot of zero, and so stays.
+ */
+INLINE lanes solve(const donut_problem *problem, int at, lanes damping) {
+    const int joints = problem->joints;
+    const frwr_real *gradient = SCRATCH(GRADIENT), *curvature = SCRATCH(CURVATURE), *metric = SCRATCH(METRIC);
+    const frwr_real *point = SCRATCH(POINT), *low = SHARED(LOW), *high = SHARED(HIGH);
+    frwr_real *factor = SCRATCH(FACTOR), *scaled = SCRATCH(SPARE), *trial = SCRATCH(TRIAL);
+    lanes indefinite = ZERO;
+    int row = 0;
+    for (int i = 0; i < joints; row += LANES * ++i) {
+        lanes slope = load(gradient + LANES * i), here = load(point + LANES * i), residual = slope;
+        lanes least = damping * load(metric + row + LANES * i);
+        lanes pivot = load(curvature + row + LANES * i) + least + slope * slope;
+        for (int j = 0, above = 0; j < i; above += LANES * ++j) {
+            lanes entry = load(curvature + row + LANES * j) + damping * load(metric + row + LANES * j);
+            entry += slope * load(gradient + LANES * j);
+            for (int m = 0; m < j; m++) entry -= load(scaled + LANES * m) * load(factor + above + LANES * m);
+            lanes lower = entry * load(factor + above + LANES * j);
+            store(scaled + LANES * j, entry);
+            store(factor + row + LANES * j, lower);
+            pivot -= entry * lower;
+            residual -= lower * load(trial + LANES * j);
+        }
+        lanes loose = if_greater(if_greater(slope, ZERO, high[i] - here, here - low[i]), ZERO, ONE, ZERO);
+        indefinite = if_greater(ZERO, pivot * loose, ONE, indefinite);
+        store(factor + row + LANES * i, loose / maximum(maximum(pivot, -pivot), least * REAL(0.1) + TINY));
+        store(trial + LANES * i, residual);
+    }
+    for (int i = joints - 1; i >= 0; i--) {
+        row -= LANES * (i + 1);
+        int entry = row + LANES * i;
+        lanes value = load(trial + LANES * i) * load(factor + entry);
+        for (int j = i + 1; j < joints; j++) {
+            entry += LANES * j;
+            value -= load(factor + entry) * load(trial + LANES * j);
+        }
+        store(trial + LANES * i, value);
+    }
+    return indefinite;
+}
+
+/*
+ * Move POINT on where its last move was `accepted`, else part of the way back, and adapt the damping.
+ * Gives the most that any lane still hopes to gain.
+ */
+INLINE frwr_real take_step(const donut_problem *problem, int at, lanes *damping, lanes accepted) {
+    const frwr_real *gradient = SCRATCH(GRADIENT), *metric = SCRATCH(METRIC), *trial = SCRATCH(TRIAL);
+    const frwr_real *low = SHARED(LOW), *high = SHARED(HIGH);
+    frwr_real *point = SCRATCH(POINT), *origin = SCRATCH(ORIGIN), *step = SCRATCH(STEP);
+    lanes used = *damping, indefinite = ZERO, gain = ZERO, length = splat(TINY);
+    for (int attempt = 0; attempt < 3; attempt++) {
+        indefinite = solve(problem, at, used) * accepted;
+        if (largest(indefinite) == 0) break;
+        used = if_greater(indefinite, ZERO, used * REAL(3) + REAL(0.02), used);
+    }
+    for (int i = 0; i < problem->joints; metric += LANES * ++i) {
+        lanes value = load(trial + LANES * i), product = load(metric + LANES * i) * value * REAL(0.5);
+        for (int j = 0; j < i; j++) product += load(metric + LANES * j) * load(trial + LANES * j);
+        gain += value * load(gradient + LANES * i);
+        length += (value + value) * product;
+    }
+    /* A step stays within about one standard deviation, unless it is far down a tail. */
+    lanes share = lanes_sqrt(minimum((gain + REAL(0.7)) / length, ONE));
+    for (int i = 0; i < problem->joints; i++) {
+        int slot = LANES * i;
+        lanes start = if_greater(accepted, ZERO, load(point + slot), load(origin + slot));
+        lanes move = if_greater(accepted, ZERO, load(trial + slot) * share, load(step + slot) * REAL(0.35));
+        store(origin + slot, start);
+        store(step + slot, move);
+        store(point + slot, CLAMP(start + move, i));
+    }
+    lanes eased = if_greater(ONE, share, used, maximum(used * REAL(0.25), splat(LEAST_DAMPING)));
+    *damping = minimum(if_greater(accepted, ZERO, eased, *damping * REAL(3) + REAL(0.02)), splat(10));
+    return largest(if_greater(accepted, indefinite, gain, ONE));
+}
+
+/* Give each lane a component, whose centre goes in ORIGIN and root in FACTOR, and one half of it. */
+INLINE void lay_grid(const donut_problem *problem, int at, int group, frwr_real *signs) {
+    const int joints = problem->joints;
+    frwr_real *origin = SCRATCH(ORIGIN), *factor = SCRATCH(FACTOR);
+    for (int lane = 0; lane < WIDTH; lane++) {
+        int number = group * LANES + at + lane, k = (int)SHARED(ORDER)[number % problem->seeds];
+        const frwr_real *root = triangle(problem->donut, joints, k, ROOT), *centre = SHARED(CENTRES) + k * joints;
+        signs[lane] = number / problem->seeds & 1 ? REAL(-1) : REAL(1);
+        for (int i = 0; i < joints; i++) origin[LANES * i + lane] = centre[i];
+        for (int i = 0; i < triangle_size(joints); i++) factor[LANES * i + lane] = root[i];
+    }
+}
+
+/* POINT = centre + radius R u, with u the next unit vector of each lane's sequence. */
+INLINE void grid_point(const donut_problem *problem, int at, int index, lanes signs) {
+    const frwr_real *strides = SHARED(STRIDES), *radii = SHARED(RADII) + 2 * index;
+    const frwr_real *origin = SCRATCH(ORIGIN), *row = SCRATCH(FACTOR), *low = SHARED(LOW), *high = SHARED(HIGH);
+    frwr_real *phases = SCRATCH(PHASES), *point = SCRATCH(POINT), *direction = SCRATCH(SPARE);
+    lanes length = splat(TINY);
+    for (int i = 0; i < problem->joints; i++) {
+        lanes phase = load(phases + LANES * i) + strides[i];
+        phase = if_greater(phase, splat(0.5), phase - REAL(1), phase);
+        store(phases + LANES * i, phase);
+        if (i == 0) phase = (phase * REAL(0.5) + REAL(0.25)) * signs;
+        store(direction + LANES * i, phase);
+        length += phase * phase;
+    }
+    lanes radius = (radii[0] * problem->width + radii[1] / real_sqrt(problem->a)) / lanes_sqrt(length);
+    for (int i = 0; i < problem->joints; row += LANES * ++i) {
+        lanes value = ZERO;
+        for (int j = 0; j <= i; j++) value += load(row + LANES * j) * load(direction + LANES * j);
+        store(point + LANES * i, CLAMP(load(origin + LANES * i) + value * radius, i));
+    }
+}
+
+KERNEL void frwr_donut_climb(const donut_problem *given, int group, int at, int points, int steps) {
+    /* A copy, which no store to the scratch can be taken to change. */
+    const donut_problem copy = *given, *problem = &copy;
+    frwr_real *point = SCRATCH(POINT), *best = SCRATCH(BEST), *score_or_sign = SCRATCH(SCORES) + LANES;
+    lanes highest = splat(LOWEST_SCORE), damping = splat(FIRST_DAMPING), mass;
+    int last = steps ? points + steps : points - 1;
+    if (points) lay_grid(problem, at, group, score_or_sign);
+    for (int index = 0; index <= last; index++) {
+        if (index < points)
+            grid_point(problem, at, index, load(score_or_sign));
+        else if (index == points)
+            for (int i = 0; i < problem->joints; i++) store(point + LANES * i, load(best + LANES * i));
+        lanes value = evaluate(problem, at, &mass);
+        /* Of equals, the grid keeps its first point and the climb its last. */
+        lanes bar = highest + (index < points ? MARGIN : -MARGIN);
+        for (int i = 0; i < problem->joints; i++)
+            store(best + LANES * i, if_greater(value, bar, load(point + LANES * i), load(best + LANES * i)));
+        highest = maximum(value, highest);
+        if (index < points || index == last) continue;
+        differentiate(problem, at, mass);
+        if (take_step(problem, at, &damping, if_greater(highest - SLACK, value, ZERO, ONE)) < CONVERGED) break;
+    }
+    store(score_or_sign, highest);
+}

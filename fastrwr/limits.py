@@ -81,9 +81,9 @@ class Limits:
         for field, values, times in extremes(trajectory):
             bound = getattr(limits, field)
             excess = bound - values if field == "lower" else values - bound
-            broken = ~(excess <= (RATE_TOLERANCE * bound if field in RATES else travel_slack))
-            if broken.any():
-                joint = int(broken.argmax())
+            broken = np.flatnonzero(~(excess <= (RATE_TOLERANCE * bound if field in RATES else travel_slack)))
+            if broken.size:
+                joint = int(broken[np.argmax(excess[broken] / (bound[broken] if field in RATES else 1))])
                 quantity, power = "a position", ""
                 if field in RATES:
                     quantity = ("a velocity", "an acceleration", "a jerk")[RATES.index(field)]

@@ -11,17 +11,16 @@ from fastrwr import checks, kernels, storage
 from fastrwr.checks import Array, ArrayLike
 from fastrwr.errors import InvalidValueError, StateError
 from fastrwr.failure import demonstrations as given
+from fastrwr.failure.advice import advise
 from fastrwr.failure.search import Search
 from fastrwr.failure.splines import SplineSpace
 from fastrwr.failure.trials import Plan, Trial, count_goals, signs
-from fastrwr.limits import FIELDS, RATES, Limits
+from fastrwr.limits import Limits
 from fastrwr.storage import Document
 from fastrwr.trajectory import Trajectory
 
 MAX_TRIALS = 1000
 RELIABLE_STREAK = 5
-# Advice needs this many failed trials, and a motion past the limits this many times likelier to succeed.
-ADVICE_TRIALS, ADVICE_GAIN = 3, 4.0
 
 
 class FailureLearner(storage.Model):
@@ -96,6 +95,11 @@ class FailureLearner(storage.Model):
         return tuple(self._trials)
 
     @property
+    def motions(self) -> tuple[Trajectory, ...]:
+        """Each trial's motion as the learner knows it: a smooth fit to `executed`, or else the proposal."""
+        return tuple(self._space.render(trial.spline) for trial in self._trials)
+
+    @property
     def pending(self) -> Trajectory | None:
         """The proposal that awaits a report, if there is one."""
         return None if self._pending is None else self._pending[1]
@@ -120,20 +124,7 @@ class FailureLearner(storage.Model):
     @property
     def advice(self) -> str | None:
         """Which limit to widen, when the evidence puts success beyond it; otherwise None."""
-        latest = self._trials[-ADVICE_TRIALS:]
-        if self._search is None or len(latest) < ADVICE_TRIALS or any(trial.success for trial in latest):
-            return None
-        _, within = self._search.promise(self._trials, self._limits)
-        limits = {field: getattr(self._limits, field) for field in FIELDS}
-        # The fewest limits that stand in the way are named: rates, or else positions, or else both.
-        for lifted in (RATES, FIELDS[:2], FIELDS):
-            wider = Limits(**{field: bound for field, bound in limits.items() if field not in lifted})
-            plan, beyond = self._search.promise(self._trials, wider.for_joints(len(self._space.start)))
-            broken = Limits(**{field: limits[field] for field in lifted})
-            violation = broken.violation(self._space.render(plan.spline))
-            if violation and beyond > ADVICE_GAIN * within:
-                return f"Success seems to lie past a limit. In the most promising motion, {violation}. Widen it if that is safe."
-        return None
+        return None if self._search is None else advise(self._search, self._space, self._trials, self._limits)
 
     def propose(self) -> Trajectory:
         """The next motion to try; the same one until it is reported or discarded.
@@ -200,10 +191,10 @@ class FailureLearner(storage.Model):
 
     def _new_plan(self) -> Plan:
         if self._search is not None:
-            return self._search.best(self._trials, self._limits)
+            return self._search.best(self._trials, self._limits)[0]
         from fastrwr.failure import published
 
-        failures = [trial.executed or trial.plan.spline for trial in self._trials if not trial.success]
+        failures = [trial.spline for trial in self._trials if not trial.success]
         return Plan(
             published.generate(self._space, failures, self._limits, self._seed, self._backend), np.empty(0)
         )

@@ -71,20 +71,16 @@ class Search:
         uncertainty = (np.var(self._deviations, axis=0) + 0.05**2 / count) / count
         return np.asarray(mean**3 / (mean**2 + uncertainty))
 
-    def _on_grid(self, trials: Sequence[Trial]) -> Objective:
-        """The grid posterior's log-chance of success."""
-        self._catch_up(trials)
-        return self._grid.log_chance(*self._signals(trials, "reward")[1:])
-
     def _signals(self, trials: Sequence[Trial], name: str) -> tuple[list[Trial], Array, Array]:
         """The trials that have the signal `name`, their features, and its values."""
         rows = [row for row, trial in enumerate(trials) if getattr(trial, name) is not None]
         seen = np.reshape([self._seen[row] for row in rows], (len(rows), len(self._features.weights)))
         return [trials[row] for row in rows], seen, np.array([getattr(trials[row], name) for row in rows])
 
-    def best(self, trials: Sequence[Trial], limits: Limits) -> Plan:
-        """The plan to try next."""
-        objective = on_grid = self._on_grid(trials)
+    def _objective(self, trials: Sequence[Trial]) -> tuple[Objective, Array]:
+        """The log-chance of success, up to a constant, as a function of features; and where to stay near."""
+        self._catch_up(trials)
+        objective = on_grid = self._grid.log_chance(*self._signals(trials, "reward")[1:])
         anchor = np.zeros(self.size)
         successes = [trial for trial in trials if trial.success]
         rewarded, seen, values = self._signals(trials, "reward")
@@ -101,17 +97,13 @@ class Search:
                 objective = _blend(rewards.log_chance(self._features, seen, values), on_grid, 1 / len(rewarded))
         if successes:
             anchor = successes[-1].plan.parameters
-        return self._maximise(objective, anchor, limits, len(trials))
+        return objective, anchor
 
-    def promise(self, trials: Sequence[Trial], limits: Limits) -> tuple[Plan, float]:
-        """The plan within `limits` that the grid posterior likes best, and its chance of success."""
-        on_grid = self._on_grid(trials)
-        plan = self._maximise(on_grid, trials[-1].plan.parameters, limits, len(trials))
-        return plan, float(np.exp(on_grid((self._measure(plan.spline) + self._bias())[None])[0]))
-
-    def _maximise(self, objective: Objective, anchor: Array, limits: Limits, turn: int) -> Plan:
+    def best(self, trials: Sequence[Trial], limits: Limits) -> tuple[Plan, float]:
+        """The best plan within `limits`, and its log-chance of success up to a constant."""
+        objective, anchor = self._objective(trials)
         bias = self._bias()
-        random = np.random.default_rng([self._seed, turn])
+        random = np.random.default_rng([self._seed, len(trials)])
         point = anchor = self._plan(anchor, limits).parameters
 
         def score(candidates: Array) -> Array:
@@ -122,7 +114,7 @@ class Search:
         for reach in ROUNDS:
             plan = self._plan(_improve(point, reach, score, random), limits)
             point = plan.parameters
-        return plan
+        return plan, float(objective((self._measure(plan.spline) + bias)[None])[0])
 
     def _plan(self, parameters: Array, limits: Limits) -> Plan:
         controls, durations = self._warps.apply(parameters[None], limits)

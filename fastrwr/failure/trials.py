@@ -67,6 +67,11 @@ class Trial:
         )
 
     @property
+    def spline(self) -> Spline:
+        """What ran, as far as is known."""
+        return self.executed or self.plan.spline
+
+    @property
     def sides(self) -> Array | None:
         """The sign of the direction or the miss, one a goal."""
         return self.direction if self.miss is None else np.sign(self.miss)

@@ -106,3 +106,19 @@ def cruise(arm, seconds, speed=0.2):
         time.sleep(0.002)
     arm.command_velocity(velocity)
     return velocity
+
+
+def at_robot_time(arm, seconds, event):
+    """Call `event` once, in the middle of what a sim:// arm does, `seconds` into its loops."""
+    plant = arm._driver.plant
+    advance = plant.advance
+
+    def advance_to_event(step):
+        nonlocal seconds
+        advance(step)
+        seconds -= step * arm._driver.in_loop
+        if seconds <= 0:
+            plant.advance = advance
+            event()
+
+    plant.advance = advance_to_event

@@ -9,21 +9,10 @@ import pytest
 
 from fastrwr import InvalidValueError, Limits, StateError, Trajectory, hw
 from fastrwr.hw import connect
-from tests.hw.support import cruise, despite_stalls, reach
+from tests.hw.support import at_robot_time, cruise, despite_stalls, reach
 
 
-def at_robot_time(arm, seconds, event):
-    """Call `event` once, in the middle of whatever the arm does `seconds` from now."""
-    plant, due = arm._driver.plant, arm.state().time + seconds
-    advance = plant.advance
-
-    def advance_to_event(step):
-        advance(step)
-        if plant.time >= due:
-            plant.advance = advance
-            event()
-
-    plant.advance = advance_to_event
+FIELDS = ("positions", "velocities")
 
 
 def corner(arm):
@@ -32,9 +21,6 @@ def corner(arm):
     second = reach(arm, [0, 0.4], 2, start=first.positions[-1])
     parts = [np.concatenate([getattr(first, field), getattr(second, field)[1:]]) for field in FIELDS]
     return Trajectory(np.linspace(0, 4, 201), *parts, arm.names, arm.unit)
-
-
-FIELDS = ("positions", "velocities")
 
 
 def test_execute_returns_what_was_measured(arm):

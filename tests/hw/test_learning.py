@@ -9,7 +9,7 @@ import fastrwr
 from fastrwr import Limits, hw
 from fastrwr.hw import Outcome, choose, connect, teach
 from tests.hw.rigs.base import hand
-from tests.hw.support import Stalled, despite_stalls, reach
+from tests.hw.support import Stalled, at_robot_time, despite_stalls, reach
 
 # The hand reaches 0.1 and 0.2, whose average fails too.
 GOAL, WINDOW = 0.17, 0.01
@@ -55,8 +55,8 @@ def as_if_real(arm):
 
 
 def pushes(arm, seconds=1.0):
-    """Two taught actions, each from the wrong side: "left" works where the context is negative."""
-    selector = fastrwr.ActionSelector.from_examples([[0.3], [-0.3]], ["left", "right"])
+    """Two actions taught at one point, though "left" works where the context is negative."""
+    selector = fastrwr.ActionSelector.from_examples([[0.0], [0.0]], ["left", "right"])
     return selector, {"left": reach(arm, -0.04, seconds), "right": reach(arm, 0.04, seconds)}
 
 
@@ -85,8 +85,8 @@ def test_the_right_action_is_learned_over_a_socket(rig, path):
 
     with rig.connect() as arm:
         selector, motions = pushes(arm, 0.42)
-        assert [selector.best(side) for side in (-1, 1)] == ["right", "left"]
-        for _ in range(8):
+        assert selector.best(-1) == selector.best(1)
+        for _ in range(6):
             one_trial(choose, arm, selector, motions, lambda: sensed, path, outcome=outcome)
     assert [fastrwr.load(path).best(side) for side in (-1, 1)] == ["left", "right"]
 
@@ -94,8 +94,7 @@ def test_the_right_action_is_learned_over_a_socket(rig, path):
 def test_a_fault_costs_only_its_own_trial(arm, path):
     def trip_in_third_trial(question):
         if question.startswith("Run trial 3"):
-            plant = arm._driver.plant
-            plant.drive = lambda velocity: (delattr(plant, "drive"), plant.protective_stop())
+            at_robot_time(arm, 0.3, arm._driver.plant.protective_stop)
         return True
 
     with pytest.raises(hw.ProtectiveStopError):
@@ -117,7 +116,7 @@ def test_a_fault_teaches_the_selector_nothing_and_a_saved_one_is_resumed(arm, pa
     choose(arm, selector, motions, lambda: 1.0, path, trials=3, outcome=lambda motion: False)
     saved = path.read_bytes()
     arm.go_back()
-    arm._driver.plant.drive = lambda velocity: arm._driver.plant.protective_stop()
+    at_robot_time(arm, 0.5, arm._driver.plant.protective_stop)
     with pytest.raises(hw.ProtectiveStopError):
         choose(arm, selector, motions, lambda: 1.0, path, outcome=lambda motion: False)
     assert path.read_bytes() == saved

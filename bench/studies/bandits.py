@@ -46,9 +46,9 @@ def game(name, seed):
 
 
 def scaled(played, degree):
-    """Polynomial features of the examples and the contexts, standardised with hindsight."""
-    scaler = StandardScaler().fit(played.contexts)
-    return (PolynomialFeatures(degree).fit_transform(scaler.transform(x)) for x in played[:2])
+    """Polynomial features of the examples and the contexts, standardised with hindsight; degree 0 is raw."""
+    scaler = StandardScaler(with_mean=degree > 0, with_std=degree > 0).fit(played.contexts)
+    return (PolynomialFeatures(degree or 1).fit_transform(scaler.transform(x)) for x in played[:2])
 
 
 def play_mabwiser(played, degree, policy, seed):

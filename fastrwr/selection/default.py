@@ -30,19 +30,17 @@ from fastrwr.kernels.selector_layout import (
 )
 from fastrwr.storage import Document
 
-# Until successes show otherwise, components are as wide as the contexts. That guess is worth this many.
-_FIRST_SUCCESSES = 5.0
 
 
 def _prior(features: int) -> tuple[Prior, Array]:
     """The prior and its precisions, tuned on seeds below 1,000 of the tasks in `bench/studies/selector.py`."""
     half = features / 2
     if features <= MAX_SQUARED:
-        prior = Prior(peak=5.5, curvature=10 * half**0.3, centring=0.0, temper=1.5, patience=1.0, clip=4.0)
+        prior = Prior(peak=6.5, curvature=10 * half**0.3, centring=0.0, temper=1.5, patience=1.0, clip=4.0)
         constant, linear, radial = 10.0, 15 / half**0.3, 10.0
     else:
         # Among many features, the distance from one example says little.
-        prior = Prior(peak=0.5, curvature=1.0, centring=1.0, temper=0.05, patience=0.5, clip=3.2)
+        prior = Prior(peak=0.5, curvature=1.0, centring=1.0, temper=1.5 / features, patience=0.5, clip=3.2)
         constant, linear, radial = 1.5, 3.4 / half**0.3, 1.0
     counts = 1, features, 1, features, triangle(features - 1)
     variances = np.repeat([constant, linear, radial, 15 / half, 20 / half**2], counts)
@@ -83,20 +81,24 @@ class Default(Beliefs):
         unit = np.divide(1.0, spread, out=np.zeros(size), where=spread > 0)
         features = Feature(periods, centre, spread, floor, reach, np.ones(size), unit, centre)
         actions = Action(*(np.empty((0, width)) for width in _widths(size)))
-        return cls(Progress(0.0, min(rows, WINDOW), _FIRST_SUCCESSES, 1.0), *_prior(size), features, actions)
+        # Components start as wide as the contexts. With more widths to learn, that guess is held for longer.
+        successes = min(1 + size**2 / 4, WINDOW)
+        return cls(Progress(0.0, min(rows, WINDOW), successes, 1.0), *_prior(size), features, actions)
 
-    def anchored(self, groups: list[Array], weights: list[Any], count: float) -> Default:
+    def anchored(self, groups: list[Array], weights: list[Any], prior_samples: float) -> Default:
         """With one more action for each group of contexts, anchored at its weighted mean. None has evidence."""
         anchors = np.array(
             [_centre(rows, self.features.period, w) for rows, w in zip(groups, weights, strict=True)]
         )
-        counts = np.full((len(groups), 1), np.clip(count, 1.0, WINDOW))
+        # An anchor is worth as much as each of the paper's five; among many features, less.
+        share = 0.2 if anchors.shape[1] <= MAX_SQUARED else 0.05
+        counts = np.full((len(groups), 1), np.clip(share * prior_samples, 1.0, WINDOW))
         new = Action(counts, anchors, anchors, np.zeros((len(groups), self.actions.evidence.shape[1])))
         return self._replace(actions=Action(*map(np.concatenate, zip(self.actions, new, strict=True))))
 
-    def taught(self, groups: list[Array], count: float, backend: str) -> Default:
+    def taught(self, groups: list[Array], prior_samples: float, backend: str) -> Default:
         """With one more action for each group of examples, which count as its successes."""
-        first, result = len(self.actions.count), self.anchored(groups, [None] * len(groups), count)
+        first, result = len(self.actions.count), self.anchored(groups, [None] * len(groups), prior_samples)
         # The examples go through the kernel in a draft with a fixed scale, of which only the evidence is kept.
         fixed = self.features._replace(floor=self.features.spread, reach=np.zeros_like(self.features.reach))
         draft = result._replace(features=fixed).pack()
@@ -116,7 +118,7 @@ class Default(Beliefs):
         known = self.features
         fresh = self.blank(np.vstack([known.centre, examples]), None, known.period).features
         features = Feature(*np.where(known.spread > 0, known, fresh))
-        return self._replace(features=features).taught([examples], 1, backend)
+        return self._replace(features=features).taught([examples], 20, backend)
 
     def removed(self, k: int) -> Default:
         return self._replace(actions=Action(*(np.delete(field, k, axis=0) for field in self.actions)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn, Self
 
@@ -63,7 +64,8 @@ class ActionSelector(Model):
         Args:
             contexts: Shape (n, d). Each counts as a success.
             actions: n labels: strings, numbers or tuples of those.
-            prior_samples: N, how many successes the mixture's start stands for, over all actions.
+            prior_samples: N, how firmly the mixture holds to its start: N/K successes an action as published,
+                and N/5 by default.
             memory: About how many trials to remember, for a person or a tool that changes.
             scale: Each feature's typical spread. By default it is learned from the contexts.
             as_published: Follow the paper to the letter.
@@ -125,9 +127,9 @@ class ActionSelector(Model):
             successes = [group[gain > 0] for group, gain in zip(groups, weights, strict=True)]
             state = Published.taught(successes, prior_samples, scale, backend)
         elif rewards is None:
-            state = Default.blank(x, scale, periods).taught(groups, prior_samples / len(places), backend)
+            state = Default.blank(x, scale, periods).taught(groups, prior_samples, backend)
         else:
-            state = Default.blank(x, scale, periods).anchored(groups, weights, prior_samples / len(places))
+            state = Default.blank(x, scale, periods).anchored(groups, weights, prior_samples)
         selector = cls.__new__(cls)
         selector._adopt(state, places, names, memory, layout.random_state(seed), backend)
         if rewards is not None:
@@ -355,6 +357,15 @@ class ActionSelector(Model):
             self._packed[_RANDOM],
             self._backend,
         )
+
+    def _fingerprint(self) -> tuple[Any, ...]:
+        """Changes with whatever the selector learns, and not with its draws."""
+        return self._answers, zlib.crc32(self._packed.data[_RANDOM.stop :])
+
+    def _become(self, other: ActionSelector) -> None:
+        """Take over what `other` has learned, and keep this selector's own draws."""
+        random = self._packed[_RANDOM]
+        self._adopt(other._unpacked(), other.actions, other.names, other.memory, random, self._backend)
 
     def _to_document(self) -> Document:
         return _describe(layout.snapshot(self._packed), self.actions, self._names)

@@ -13,6 +13,7 @@
 
 #include "frwr_base.h"
 #include "frwr_batch.h"
+#include "frwr_donut.h"
 #include "frwr_dump.h"
 #include "frwr_mixture.h"
 #include "frwr_selector.h"

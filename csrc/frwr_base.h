@@ -23,6 +23,9 @@ typedef double frwr_real;
 #define frwr_chance_learn frwr_chance_learn_f32
 #define frwr_chance_refit frwr_chance_refit_f32
 #define frwr_chance_score frwr_chance_score_f32
+#define frwr_donut_climb frwr_donut_climb_f32
+#define frwr_donut_reset frwr_donut_reset_f32
+#define frwr_donut_velocity frwr_donut_velocity_f32
 #define frwr_dump frwr_dump_f32
 #define frwr_evaluate frwr_evaluate_f32
 #define frwr_learn frwr_learn_f32

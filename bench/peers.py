@@ -16,7 +16,7 @@ from fastrwr import Mixture
 
 
 def opencv(mixture: Mixture) -> Any:
-    """OpenCV cannot be given parameters, so it trains one step from them."""
+    """OpenCV cannot be given covariances from Python, so it trains one step from our means."""
     import cv2
 
     cv2.setNumThreads(1)
@@ -25,7 +25,7 @@ def opencv(mixture: Mixture) -> Any:
     em.setCovarianceMatrixType(cv2.ml.EM_COV_MAT_GENERIC)
     em.setTermCriteria((cv2.TERM_CRITERIA_COUNT, 1, 0))
     samples = mixture.sample(20 * mixture.n_components + 100)
-    em.trainE(samples, mixture.means.copy(), list(mixture.covariances.copy()), mixture.weights.copy())
+    em.trainE(samples, mixture.means.copy())
     return em
 
 

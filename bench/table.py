@@ -55,12 +55,13 @@ def main() -> None:
     parser.add_argument(
         "--seconds", type=float, default=0.6, help="how long to time each library on each case"
     )
+    parser.add_argument("case", nargs="?", default="", help="a regular expression for the cases")
     options = parser.parse_args()
     print(
         "| Work | Numba | C | Peers | Ratio to the fastest | Target |\n| --- | --- | --- | --- | --- | --- |"
     )
     for row in rows(options.pattern):
-        for case in row.cases:
+        for case in filter(re.compile(options.case).search, row.cases):
             print(line(row, case, options.seconds), flush=True)
 
 

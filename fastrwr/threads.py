@@ -42,8 +42,10 @@ def available() -> int:
 
 def split(rows: int, cost: int) -> list[range]:
     """Ranges of rows, at `cost` multiply-adds a row. They depend on the job alone, never on the machine."""
-    parts = min(_MAX_PARTS, 1 << max(0, (rows * cost // _PART_COST).bit_length() - 1))
-    size = -(-rows // (parts * 32)) * 32 or 1
+    if rows * cost < 2 * _PART_COST:
+        return [range(rows)]
+    parts = min(_MAX_PARTS, 1 << (rows * cost // _PART_COST).bit_length() - 1)
+    size = -(-rows // (parts * 32)) * 32
     return [range(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 

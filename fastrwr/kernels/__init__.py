@@ -18,6 +18,7 @@ from __future__ import annotations
 import functools
 import importlib
 import os
+import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -62,5 +63,5 @@ def load(backend: str, area: str, name: str) -> Kernel:
 
 
 def bind(backend: str, model: Array) -> Any:
-    """The first argument of every kernel. It shares the array's memory and keeps it alive."""
-    return model if backend == "numba" else importlib.import_module(_PACKAGES[backend]).buffer(model)
+    """The first argument of every kernel, for a backend that `choose` gave. It shares the array's memory and keeps it alive."""
+    return model if backend == "numba" else sys.modules[_PACKAGES[backend]].buffer(model)

@@ -15,6 +15,7 @@ normaliser. Lanes past the last component have a count of zero.
 
 from __future__ import annotations
 
+import functools
 import os
 from typing import NamedTuple
 
@@ -74,10 +75,11 @@ def work_size(components: int, features: int, moments: int) -> int:
 def allocate(size: int) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
     spare = np.zeros(size + 8)
-    start = -spare.ctypes.data % 64 // 8
+    start = -spare.__array_interface__["data"][0] % 64 // 8
     return spare[start : start + size]
 
 
+@functools.cache
 def _fields(features: int) -> tuple[Array, Array, Array, Array]:
     """The fields that hold the means, the pivots and the lower triangle, and that triangle's mask."""
     index = np.arange(features)

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, NoReturn, Self
 
 import numpy as np
+from numpy import empty  # Looking it up in `np` costs a one-sample call a tenth of its time.
 
 from fastrwr import checks, kernels
 from fastrwr.checks import NOTHING, Array, ArrayLike, Names, is_vector
@@ -134,8 +135,8 @@ class Mixture(Model):
         if not is_vector(x):
             x = self._samples(x)
             if x.ndim == 2:
-                densities = np.empty(len(x))
-                packed.evaluate(self._packed, self._backend, x, densities, None)
+                densities = empty(len(x))
+                packed.evaluate(self._packed, self._backend, x, densities, NOTHING)
                 return densities
         density = self._log_density(self._handle, x)
         if density != density:
@@ -148,9 +149,9 @@ class Mixture(Model):
             x = self._samples(x)
             if x.ndim == 2:
                 out = checks.output(out, (len(x), self._components))
-                packed.evaluate(self._packed, self._backend, x, None, out)
+                packed.evaluate(self._packed, self._backend, x, NOTHING, out)
                 return out
-        out = np.empty(self._components) if out is None else checks.output(out, (self._components,))
+        out = empty(self._components) if out is None else checks.output(out, (self._components,))
         if self._responsibilities(self._handle, x, out):
             self._refuse(x)
         return out
@@ -194,7 +195,7 @@ class Mixture(Model):
         checks.within_limit(checks.integer(n, "n"), MAX_SAMPLES, "samples")
         generator = np.random.default_rng(None if seed is None else checks.integer(seed, "seed"))
         factors = self._factors()
-        roots, draws = algebra.roots(factors), np.empty((n, self._features))
+        roots, draws = algebra.roots(factors), empty((n, self._features))
         for part in packed.slices(range(n), self._features):
             block = draws[part]
             places = generator.permutation(len(block))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
 import numpy as np
@@ -49,19 +49,16 @@ def row_cost(components: int, features: int) -> int:
     return (components + 2) * (features * (features + 5) // 2 + 20)
 
 
-def evaluate(model: Array, backend: str, x: Array, log_densities: Array | None, shares: Array | None) -> None:
-    """Fill `log_densities`, shape (n,), and the responsibilities `shares`, shape (n, K), where given."""
-    components, inputs = int(model[layout.COMPONENTS]), int(model[layout.INPUTS])
-    kernel: Callable[..., int] = kernels.load(backend, "batch", "evaluate")
+def evaluate(model: Array, backend: str, x: Array, log_densities: Array, shares: Array) -> None:
+    """Fill `log_densities`, shape (n,), and the responsibilities `shares`, shape (n, K). Either may be empty."""
+    components, inputs = int(model[layout.COMPONENTS]), x.shape[1]
+    kernel = kernels.load(backend, "batch", "evaluate")
     # The kernel runs without the GIL, and so on a copy that no update can reach.
-    handle = kernels.bind(backend, layout.snapshot(model))
+    handle, size = kernels.bind(backend, layout.snapshot(model)), layout.work_size(components, inputs, 0)
 
-    def run(rows: range) -> bool:
-        work = np.empty(layout.work_size(components, inputs, 0))
-        return any(
-            kernel(handle, flat(x, part), flat(log_densities, part), flat(shares, part), work)
-            for part in slices(rows, inputs)
-        )
+    def run(rows: range) -> Any:
+        part = slice(rows.start, rows.stop)
+        return kernel(handle, x[part].ravel(), log_densities[part], shares[part].ravel(), np.empty(size))
 
     if any(threads.run(run, threads.split(len(x), row_cost(components, inputs)))):
         refuse(x)

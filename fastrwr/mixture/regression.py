@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, NoReturn, Self
 
 import numpy as np
+from numpy import empty  # Looking it up in `np` costs a one-sample call a tenth of its time.
 
 from fastrwr import checks, kernels
-from fastrwr.checks import Array, ArrayLike, Names, is_vector
+from fastrwr.checks import NOTHING, Array, ArrayLike, Names, is_vector
 from fastrwr.errors import InvalidValueError
 from fastrwr.kernels.layout import Factors
 from fastrwr.mixture import factors as algebra
@@ -94,7 +95,7 @@ class Regressor(Model):
                     if self._regress(self._handle, x[rows].ravel(), out[rows].ravel()):
                         self._refuse(x)
                 return out
-        out = np.empty(self._output_count) if out is None else checks.output(out, (self._output_count,))
+        out = empty(self._output_count) if out is None else checks.output(out, (self._output_count,))
         if self._regress(self._handle, x, out):
             self._refuse(x)
         return out
@@ -115,9 +116,9 @@ class Regressor(Model):
 
     def _components(self, x: Array) -> tuple[Array, Array]:
         """The conditional weights, shape (n, K), and means, shape (n, K, o), of a batch."""
-        weights = np.empty((len(x), len(self._ordered.counts)))
+        weights = empty((len(x), len(self._ordered.counts)))
         if len(x) > 1:
-            packed.evaluate(self._packed, self._backend, x, None, weights)
+            packed.evaluate(self._packed, self._backend, x, NOTHING, weights)
         elif self._responsibilities(self._handle, x[0], weights[0]):
             self._refuse(x[0])
         offsets = x - self._ordered.means[:, None, : self._input_count]
@@ -137,7 +138,7 @@ class Regressor(Model):
         given = self._samples(x)
         batch = given.reshape(-1, self._input_count)
         checks.finite(given, "x")
-        result = np.empty((len(batch), *shape))
+        result = empty((len(batch), *shape))
         for rows in packed.slices(range(len(batch)), len(self._ordered.counts) * width + math.prod(shape)):
             result[rows] = summary(*self._components(batch[rows]))
         return result if given.ndim == 2 else np.asarray(result[0])

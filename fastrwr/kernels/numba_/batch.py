@@ -35,11 +35,15 @@ from fastrwr.kernels.numba_.simd import (
     exp,
     fma,
     fms,
+    gather,
+    half,
     if_greater,
     load,
+    load_half,
     load_wide,
     log,
     maximum,
+    narrow,
     pointer,
     stack,
     store,
@@ -53,8 +57,40 @@ EMPTY_SHARE = 1e-14
 # The least pivot, relative to the second moment that it is taken from: below it, rounding takes over.
 LEAST_PIVOT = 1e-10
 
+_PAST_MAX_SQUARE = math.nextafter(MAX_VALUE * MAX_VALUE, math.inf)
+
 moment_count = device(layout.moment_count)
 work_size = device(layout.work_size)
+
+
+@device
+def _score_half(component: Pointer, inputs: int, columns: Pointer, z: Pointer) -> Lanes:
+    """log(count · N(x)) for half a block.
+
+    Two rows of L go at a time, so that each loaded vector is used twice and all stay in 16 registers.
+    """
+    distance = half(0.0)
+    row = pointer(component, ROWS)
+    for i in range(0, inputs - 1, 2):
+        below = pointer(row, LANES * (i + 3))
+        first = load_half(columns, BLOCK * i) - row[0]
+        second = load_half(columns, BLOCK * (i + 1)) - below[0]
+        for j in range(i):
+            known = load_half(z, BLOCK * j)
+            first = fms(row[LANES * (j + 1)], known, first)
+            second = fms(below[LANES * (j + 1)], known, second)
+        second = fms(below[LANES * (i + 1)], first, second)
+        store(z, BLOCK * i, first)
+        store(z, BLOCK * (i + 1), second)
+        distance = fma(first * first, row[LANES * (i + 2)], distance)
+        distance = fma(second * second, below[LANES * (i + 3)], distance)
+        row = pointer(below, LANES * (i + 4))
+    if inputs % 2:
+        last = load_half(columns, BLOCK * (inputs - 1)) - row[0]
+        for j in range(inputs - 1):
+            last = fms(row[LANES * (j + 1)], load_half(z, BLOCK * j), last)
+        distance = fma(last * last, row[LANES * (inputs + 1)], distance)
+    return fms(distance, 0.5, component[CONSTANT])
 
 
 @device
@@ -65,37 +101,32 @@ def _score_block(model: Pointer, samples: Pointer, count: int, work: Pointer) ->
     """
     components, inputs = int(model[COMPONENTS]), int(model[INPUTS])
     z, shares = pointer(work, BLOCK * inputs), pointer(work, 2 * BLOCK * inputs)
-    for lane in range(BLOCK):
-        sample = pointer(samples, min(lane, count - 1) * inputs)
+    faults = narrow(0.0)
+    for lane in range(0, BLOCK, LANES):
+        a, b = min(lane, count - 1) * inputs, min(lane + 1, count - 1) * inputs
+        c, d = min(lane + 2, count - 1) * inputs, min(lane + 3, count - 1) * inputs
         for i in range(inputs):
-            work[BLOCK * i + lane] = sample[i]
-    faults = wide(0.0)
-    for i in range(inputs):
-        column = load_wide(work, BLOCK * i)
-        faults = if_greater(column * column, MAX_VALUE**2, 1.0, fma(column, 0.0, faults))
+            column = gather(samples[a + i], samples[b + i], samples[c + i], samples[d + i])
+            store(work, BLOCK * i + lane, column)
+            faults = if_greater(_PAST_MAX_SQUARE, column * column, faults, 1.0)
     if total(faults) != 0.0:
-        return BAD_VALUE, faults
+        return BAD_VALUE, wide(0.0)
     for k in range(components):
-        component = component_at(model, k)
-        row = pointer(component, ROWS)
-        scores = wide(component[CONSTANT])
-        for i in range(inputs):
-            residual = load_wide(work, BLOCK * i) - row[0]
-            for j in range(i):
-                residual = fms(row[LANES * (j + 1)], load_wide(z, BLOCK * j), residual)
-            store(z, BLOCK * i, residual)
-            scores = fma(residual * residual, -0.5 * row[LANES * (i + 2)], scores)
-            row = pointer(row, LANES * (i + 3))
-        store(shares, BLOCK * k, scores)
+        for lane in range(0, BLOCK, BLOCK // 2):
+            scores = _score_half(component_at(model, k), inputs, pointer(work, lane), pointer(z, lane))
+            store(shares, BLOCK * k + lane, scores)
     peaks = wide(LOWEST_SCORE)
     for k in range(components):
         peaks = maximum(load_wide(shares, BLOCK * k), peaks)
-    masses = wide(0.0)
-    for k in range(components):
-        share = exp(load_wide(shares, BLOCK * k) - peaks)
-        store(shares, BLOCK * k, share)
-        masses += share
-    store(shares, BLOCK * components, masses)
+    store(z, 0, peaks)
+    for lane in range(0, BLOCK, BLOCK // 2):
+        sums = half(0.0)
+        for k in range(components):
+            share = exp(load_half(shares, BLOCK * k + lane) - load_half(z, lane))
+            store(shares, BLOCK * k + lane, share)
+            sums += share
+        store(shares, BLOCK * components + lane, sums)
+    masses = load_wide(shares, BLOCK * components)
     status = TOO_FAR if total(if_greater(peaks, LOWEST_SCORE, 0.0, 1.0)) else OK
     return status, peaks + log(masses) - model[LOG_TOTAL]
 

@@ -1,6 +1,6 @@
 """Explicit vectors and stack memory for Numba.
 
-A vector is `LANES` (narrow) or `BLOCK` (wide) float64 values, which LLVM splits over the registers of
+A vector is `LANES` (narrow), `BLOCK` (wide) or half as many float64 values, which LLVM splits over the registers of
 the CPU at hand. `+ - * /` work on vectors, and any operand may be a scalar. Written this way, a loop is
 vectorised whatever the model's size, so no kernel is compiled once for each size.
 
@@ -39,7 +39,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, vector, ir.VectorType(DOUBLE, vector.width))
 
 
-NARROW, WIDE = Vector(LANES), Vector(BLOCK)
+NARROW, HALF, WIDE = Vector(LANES), Vector(BLOCK // 2), Vector(BLOCK)
 
 
 def _define(typer: Callable[..., Any]) -> Callable[..., Any]:
@@ -102,6 +102,25 @@ def narrow(_: Any, value: Any) -> Any:
 
 
 @_define
+def gather(_: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The narrow vector of four scalars."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.Constant(context.get_value_type(NARROW), None)
+        for lane, value in enumerate(values):
+            vector = builder.insert_element(vector, value, _INDEX(lane))
+        return vector
+
+    return NARROW(*[types.float64] * LANES), generate
+
+
+@_define
+def half(_: Any, value: Any) -> Any:
+    """A scalar in every lane of a half-wide vector."""
+    return _lanewise(lambda builder, value: value, value, result=HALF)
+
+
+@_define
 def wide(_: Any, value: Any) -> Any:
     """A scalar in every lane of a wide vector."""
     return _lanewise(lambda builder, value: value, value, result=WIDE)
@@ -116,7 +135,12 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
 @_define
 def fms(_: Any, a: Any, b: Any, c: Any) -> Any:
     """c − a·b, fused where the CPU can."""
-    return _lanewise(lambda builder, a, b, c: multiply_add(builder, builder.fneg(a), b, c), a, b, c)
+
+    def emit(builder: Any, a: Any, b: Any, c: Any) -> Any:
+        # Given a negation, LLVM would apply it to a scalar before spreading it, at two more instructions.
+        return builder.fsub(c, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+
+    return _lanewise(emit, a, b, c)
 
 
 def _if_greater(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -249,6 +273,12 @@ def _loader(vector: Vector, memory: Any) -> tuple[Any, Any]:
 def load(_: Any, memory: Any, index: Any) -> Any:
     """The narrow vector that starts at `memory[index]`."""
     return _loader(NARROW, memory)
+
+
+@_define
+def load_half(_: Any, memory: Any, index: Any) -> Any:
+    """The half-wide vector that starts at `memory[index]`."""
+    return _loader(HALF, memory)
 
 
 @_define

@@ -149,11 +149,13 @@ class Arm:
 
     def is_at(self, position: ArrayLike) -> bool:
         """Whether the arm is near enough to `position`, shape (J,), to start a trajectory there."""
-        return self._guard.gap(self.state().position, self._pose(position)) is None
+        return (
+            self._guard.gap(self.state().position, self._guard.joint_values(position, "the position")) is None
+        )
 
     def move_to(self, position: ArrayLike) -> None:
         """Move slowly to `position`, shape (J,), straight in joint space, whatever is in the way."""
-        goal = self._pose(position)
+        goal = self._guard.joint_values(position, "the position")
         self.limits.check(Trajectory([0, 1], [goal, goal], [self._guard.zeros] * 2, self.names, self.unit))
         self._follow(paths.slow_move(np.array([self._resting_position(), goal]), self._guard))
 
@@ -227,12 +229,6 @@ class Arm:
         finally:
             self.close()
 
-    def _pose(self, position: ArrayLike) -> Array:
-        pose = checks.samples(position, len(self.names), self.names, "the position", "arm")
-        if pose.ndim != 1:
-            raise InvalidValueError(f"the position must be one value a joint, but has shape {pose.shape}")
-        return checks.finite(pose, "the position")
-
     def _check_free(self) -> None:
         if self._closed:
             raise StateError("the arm is closed")
@@ -252,10 +248,10 @@ class Arm:
             # A command to stand still may run out.
             self._abort(None)
             return reading
-        late = CommandExpiredError(
+        reading.fault = CommandExpiredError(
             f"no command for {reading.time - answered.time:.3f} s, and one lasts {LIFETIME} s"
         )
-        return reading._replace(fault=late)
+        return reading
 
     def _sense(self) -> Reading:
         """The next reading of a healthy arm."""

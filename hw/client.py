@@ -24,6 +24,8 @@ from fastrwr.hw.protocol import Frame, Kind, Status
 
 # Seconds after which an unanswered request is sent again.
 RETRY = 0.005
+# Plain integers for the code of every cycle, where looking up an enum member shows.
+DESCRIBE, POLL, DRIVE, STATE = map(int, (Kind.DESCRIBE, Kind.POLL, Kind.DRIVE, Kind.STATE))
 
 
 class Client(Driver):
@@ -53,13 +55,15 @@ class Client(Driver):
     def read(self) -> Reading:
         # In a fast loop the reply to the last command is the state, and costs no round trip.
         pending = self._sequence > self._acknowledged and monotonic() - self._sent_at < FRESH
-        frame, values = self._request(Kind.POLL, pending)
-        started = monotonic()
-        while frame.time <= self._clock and frame.status != Status.NOT_OWNER:
-            if monotonic() - started > self._timeout:
-                raise ConnectionLostError(f"the clock of {self._label} has stopped")
-            sleep(FRESH / 10)
-            frame, values = self._request(Kind.POLL)
+        frame, values = self._request(POLL, pending)
+        if frame.time <= self._clock:
+            give_up = monotonic() + self._timeout
+            # A controller that has restarted has an earlier clock, and no longer knows us.
+            while frame.time <= self._clock and frame.status != Status.NOT_OWNER:
+                if monotonic() > give_up:
+                    raise ConnectionLostError(f"the clock of {self._label} has stopped")
+                sleep(FRESH / 10)
+                frame, values = self._request(POLL)
         self._clock = frame.time
         fault = None
         if frame.status:
@@ -68,7 +72,7 @@ class Client(Driver):
         return Reading(frame.time / 1e6, values[: self._joints], values[self._joints :], fault)
 
     def drive(self, velocity: Sequence[float], deadline: float) -> None:
-        self._send(Kind.DRIVE, deadline, protocol.pack_numbers(velocity))
+        self._send(DRIVE, deadline, protocol.pack_numbers(velocity))
 
     def guide(self, deadline: float) -> None:
         self._send(Kind.GUIDE, deadline)
@@ -107,7 +111,7 @@ class Client(Driver):
         if not pending:
             self._send(kind)
         first, give_up = self._sequence, self._sent_at + self._timeout
-        expected, count = (Kind.DESCRIPTION, 0) if kind == Kind.DESCRIBE else (Kind.STATE, 2 * self._joints)
+        expected, count = (Kind.DESCRIPTION, 0) if kind == DESCRIBE else (STATE, 2 * self._joints)
         while True:
             frame = protocol.decode(self._receive(RETRY) or b"")
             if (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from fastrwr import checks
@@ -30,7 +31,8 @@ class Description(NamedTuple):
     simulated: bool
 
 
-class Reading(NamedTuple):
+@dataclass(slots=True)
+class Reading:
     """One state. Plain floats, since for a few joints they are faster than arrays."""
 
     time: float

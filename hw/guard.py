@@ -111,20 +111,26 @@ class Guard:
             return None
         return f"{self.names[distance.argmax()]} is {distance.max():.3g} {self.unit} away"
 
+    def joint_values(self, value: ArrayLike, what: str) -> Array:
+        """One finite value a joint, shape (J,)."""
+        array = checks.samples(value, len(self.names), self.names, what, "arm")
+        if array.ndim != 1:
+            raise InvalidValueError(f"{what} must be one value a joint, but has shape {array.shape}")
+        return checks.finite(array, what)
+
     def checked_velocity(self, velocity: ArrayLike) -> list[float]:
         """One finite value a joint, within the velocity limit."""
-        try:
-            array = checks.samples(velocity, len(self.names), self.names, "the velocity", "arm")
-        except InvalidValueError as error:
-            raise UnsafeCommandError(str(error)) from None
-        if array.ndim != 1:
-            raise UnsafeCommandError(f"the velocity must be one value a joint, but has shape {array.shape}")
-        values: list[float] = array.tolist()
-        for name, value, most in zip(self.names, values, self._fastest, strict=True):
-            if not -most <= value <= most:
+        if not checks.is_vector(velocity) or len(velocity) != len(self.names):
+            try:
+                velocity = self.joint_values(velocity, "the velocity")
+            except InvalidValueError as error:
+                raise UnsafeCommandError(str(error)) from None
+        values: list[float] = velocity.tolist()
+        for i, most in enumerate(self._fastest):
+            if not -most <= values[i] <= most:
                 raise UnsafeCommandError(
-                    f"the velocity of {name} must be finite and within its limit "
-                    f"of {most:.4g} {self.unit}/s, but is {value:.4g}"
+                    f"the velocity of {self.names[i]} must be finite and within its limit "
+                    f"of {most:.4g} {self.unit}/s, but is {values[i]:.4g}"
                 )
         return values
 

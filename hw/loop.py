@@ -47,7 +47,8 @@ class LoopReport:
 class Metronome:
     """Yields at start + k / rate. A late cycle shifts no later one, and no burst makes up for it."""
 
-    def __init__(self, seconds: float, rate: float) -> None:
+    def __init__(self, seconds: float, rate: float, busy_wait: bool = False) -> None:
+        self._spin = math.inf if busy_wait else SPIN
         self._rate = checks.number(rate, "rate (Hz)", MIN_RATE, MAX_RATE)
         self._count = math.ceil(checks.number(seconds, "seconds", 0, MAX_SECONDS, above=0) * self._rate)
         self._jitter, self._work = np.zeros((2, self._count))
@@ -57,7 +58,7 @@ class Metronome:
         start, beat, rate = perf_counter(), 0, self._rate
         while beat < self._count:
             deadline = start + beat / rate
-            if (spare := deadline - SPIN - perf_counter()) > 0:
+            if (spare := deadline - self._spin - perf_counter()) > 0:
                 sleep(spare)
             while (began := perf_counter()) < deadline:
                 pass
@@ -75,7 +76,13 @@ class Metronome:
 
 
 def run_policy(
-    arm: Arm, policy: Any, seconds: float, rate: float = 500.0, until: Callable[[Array], bool] | None = None
+    arm: Arm,
+    policy: Any,
+    seconds: float,
+    rate: float = 500.0,
+    until: Callable[[Array], bool] | None = None,
+    *,
+    busy_wait: bool = False,
 ) -> LoopReport:
     """Command the policy's velocity `rate` times a second, then stop.
 
@@ -84,6 +91,8 @@ def run_policy(
             A velocity above the arm's limit is a fault.
         seconds: The longest that the loop runs.
         until: Ends the loop early by returning True for a position.
+        busy_wait: Spin between cycles, which keeps the caches warm. It takes a whole core, so give
+            the process one, apart from franky's thread.
     """
     decide = getattr(policy, "velocity", None) or getattr(policy, "mean", policy)
     if not callable(decide) or isinstance(policy, np.ndarray):
@@ -93,7 +102,7 @@ def run_policy(
             raise InvalidValueError(
                 f"the policy takes {policy.input_names}, but the arm's order is {arm.names}"
             )
-    metronome = Metronome(seconds, rate)
+    metronome = Metronome(seconds, rate, busy_wait)
     arm.stop()
     with arm._loop():
         arm._begin()

@@ -6,8 +6,8 @@ import math
 import struct
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
 
@@ -49,7 +49,8 @@ class Status(IntEnum):
     NOT_OWNER = 4
 
 
-class Frame(NamedTuple):
+@dataclass(slots=True)
+class Frame:
     """`status` is a `Status` in a state, and 1 in the description of a simulated arm. `time` is in µs."""
 
     kind: int

@@ -20,7 +20,9 @@ class ProposeAndReport(Row):
         from time import perf_counter
 
         task = Toss()
-        learner = FailureLearner(task.demonstrations(), limits=Limits(acceleration=40, jerk=800), backend=backend)
+        learner = FailureLearner(
+            task.demonstrations(), limits=Limits(acceleration=40, jerk=800), backend=backend
+        )
 
         def fail(learner: FailureLearner) -> float:
             start = perf_counter()

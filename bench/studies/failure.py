@@ -48,7 +48,8 @@ CASES = [
     ),
     *(Case(FlipUp, one_side, "direction, a tenth wrong", 10, "95%") for one_side in (False, True)),
     *(Case(task, False, "signed miss", 15, "90%") for task in (Gates, Toss)),
-    *(Case(task, False, signal, 15) for signal in ("direction", "reward", "success only") for task in (Gates, Toss)),
+    *(Case(task, False, signal, 15) for signal in ("direction", "reward") for task in (Gates, Toss)),
+    Case(Toss, False, "success only", 15),
 ]
 
 
@@ -79,7 +80,9 @@ class Regression(Baseline):
     @functools.cached_property
     def spline(self) -> Spline:
         mixture = published.fit(self.space, [], self.seed, kernels.choose(None))
-        return published.roll_out(self.space, mixture.regressor(range(len(self.space.travel))).mean, self.limits)
+        return published.roll_out(
+            self.space, mixture.regressor(range(len(self.space.travel))).mean, self.limits
+        )
 
     def choose(self) -> Spline:
         return self.spline
@@ -164,7 +167,9 @@ def unit_difference(seed: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="a regular expression for the rows, or 'units'")
+    parser.add_argument(
+        "pattern", nargs="?", default="", help="a regular expression for the rows, or 'units'"
+    )
     parser.add_argument("--seeds", type=int, default=200)
     options = parser.parse_args()
     seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
@@ -176,7 +181,9 @@ def main() -> None:
             cells = " | ".join(cell(case, method, seeds) for method in methods)
             print(f"| {case} | {counted} | {case.target} | {cells} |", flush=True)
     if re.search(options.pattern, "units"):
-        print(f"\nIn degrees and in radians, trials differ by at most {max(map(unit_difference, seeds)):.0e}.")
+        print(
+            f"\nIn degrees and in radians, trials differ by at most {max(map(unit_difference, seeds)):.0e}."
+        )
 
 
 if __name__ == "__main__":

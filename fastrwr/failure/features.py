@@ -70,7 +70,9 @@ class Features:
     def squared_distances(self, first: Array, second: Array) -> Array:
         """Weighted mean squared differences, (N, n), between features (N, H) and (n, H)."""
         weighted = first * self.tempered
-        return np.asarray((weighted * first).sum(axis=1)[:, None] + second**2 @ self.tempered - 2 * weighted @ second.T)
+        return np.asarray(
+            (weighted * first).sum(axis=1)[:, None] + second**2 @ self.tempered - 2 * weighted @ second.T
+        )
 
     def _groups(self, controls: Array, durations: Array) -> list[Array]:
         """The features of each of `KINDS`, in that order."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import secrets
 from collections.abc import Iterable
 from typing import Self
 
@@ -11,9 +12,10 @@ from fastrwr import checks, kernels, storage
 from fastrwr.checks import Array, ArrayLike
 from fastrwr.errors import InvalidValueError, StateError
 from fastrwr.failure import demonstrations as given
+from fastrwr.failure import published
 from fastrwr.failure.advice import advise
 from fastrwr.failure.search import Search
-from fastrwr.failure.splines import SplineSpace
+from fastrwr.failure.splines import Spline, SplineSpace
 from fastrwr.failure.trials import Plan, Trial, count_goals, signs
 from fastrwr.limits import Limits
 from fastrwr.storage import Document
@@ -21,6 +23,8 @@ from fastrwr.trajectory import Trajectory
 
 MAX_TRIALS = 1000
 RELIABLE_STREAK = 5
+# An executed motion that travels this many times as far as its proposal is a mix-up.
+MAX_STRAY = 5
 
 
 class FailureLearner(storage.Model):
@@ -34,7 +38,7 @@ class FailureLearner(storage.Model):
         limits: Every proposal meets them. Where they set no bound, a joint stays in its
             demonstrated range and within 1.5 times its highest demonstrated speed.
         as_published: Use the paper's donut step, which learns from success or failure alone.
-        seed: Fixes every random choice.
+        seed: Fixes every random choice; None draws one.
         backend: "numba" or "c".
     """
 
@@ -46,12 +50,12 @@ class FailureLearner(storage.Model):
         directions: Iterable[ArrayLike | None] | None = None,
         limits: Limits | None = None,
         as_published: bool = False,
-        seed: int = 0,
+        seed: int | None = 0,
         *,
         backend: str | None = None,
     ) -> None:
         self._backend = kernels.choose(backend)
-        self._seed = checks.integer(seed, "seed")
+        self._seed = secrets.randbits(32) if seed is None else checks.integer(seed, "seed")
         self._demonstrations = given.checked(demonstrations)
         self._directions = _directions(directions, len(self._demonstrations))
         self._space = SplineSpace(self._demonstrations)
@@ -156,19 +160,25 @@ class FailureLearner(storage.Model):
         """
         if self._pending is None:
             raise StateError("there is no proposal to report on: call propose() first")
-        spline = None
-        if executed is not None:
-            if not isinstance(executed, Trajectory):
-                raise InvalidValueError(f"executed must be a Trajectory, but is a {type(executed).__name__}")
-            # The published method can propose standing still, and then that is what is executed.
-            model, still = self._pending[1], self.as_published
-            spline = self._space.fit(given.matched(executed, model, "executed", "the proposal", still), model.duration)
+        spline = None if executed is None else self._fit(executed, self._pending[1])
         self._add([Trial.checked(success, direction, miss, reward, self._pending[0], spline)])
         self._pending = None
 
     def discard(self) -> None:
         """Withdraw the proposal, if there is one: it never ran properly, so it is no evidence."""
         self._pending = None
+
+    def _fit(self, executed: Trajectory, proposal: Trajectory) -> Spline:
+        if not isinstance(executed, Trajectory):
+            raise InvalidValueError(f"executed must be a Trajectory, but is a {type(executed).__name__}")
+        # The published method can propose standing still, and then that is what is executed.
+        executed = given.matched(executed, proposal, "executed", "the proposal", may_rest=self.as_published)
+        travels = [np.ptp(motion.positions, axis=0).max() for motion in (executed, proposal)]
+        if travels[0] > MAX_STRAY * max(travels[1], np.abs(self._space.travel).max()):
+            raise InvalidValueError(
+                f"executed travels {travels[0]:.3g}, but the proposal only {travels[1]:.3g}: is it in the same unit?"
+            )
+        return self._space.fit(executed, proposal.duration)
 
     def _add(self, trials: list[Trial]) -> None:
         count_goals([*self._directions, *(trial.sides for trial in (*self._trials, *trials))])
@@ -192,8 +202,6 @@ class FailureLearner(storage.Model):
     def _new_plan(self) -> Plan:
         if self._search is not None:
             return self._search.best(self._trials, self._limits)[0]
-        from fastrwr.failure import published
-
         failures = [trial.spline for trial in self._trials if not trial.success]
         return Plan(
             published.generate(self._space, failures, self._limits, self._seed, self._backend), np.empty(0)

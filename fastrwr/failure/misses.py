@@ -15,7 +15,12 @@ REMEMBERED = 40
 _SIZES = np.geomspace(0.01, 2, 24)
 _SIZE_LOG_PRIOR = -0.5 * (np.log(_SIZES / 0.2) / 1.0) ** 2
 # The residual's slope over all features, the height and length of its curved part, and its noise.
-_RESIDUALS = ((0.3, 0.02, 0.25, 0.012), (1.6, 0.03, 0.3, 0.012), (3.2, 0.05, 0.3, 0.015), (1.0, 0.08, 0.3, 0.06))
+_RESIDUALS = (
+    (0.3, 0.02, 0.25, 0.012),
+    (1.6, 0.03, 0.3, 0.012),
+    (3.2, 0.05, 0.3, 0.015),
+    (1.0, 0.08, 0.3, 0.06),
+)
 _TARGET_SPREAD = 0.3
 _WINDOW = 0.02
 # The posterior is summarised by this many evenly spaced draws.

@@ -35,7 +35,11 @@ def log_chance(prior: Features, seen: Array, rewards: Array) -> Callable[[Array]
     def evidence(matrix: Array) -> float:
         return float(-values @ np.linalg.solve(matrix, values) - np.linalg.slogdet(matrix)[1])
 
-    choices = [(length, covariance(seen, length) + noise**2 * np.eye(len(seen))) for length in _LENGTHS for noise in _NOISES]
+    choices = [
+        (length, covariance(seen, length) + noise**2 * np.eye(len(seen)))
+        for length in _LENGTHS
+        for noise in _NOISES
+    ]
     length, matrix = max(choices, key=lambda choice: evidence(choice[1]))
     inverse = np.linalg.inv(matrix)
     wanted = (covariance(seen, length) @ inverse @ values).max() + _GAIN

@@ -18,6 +18,7 @@ from fastrwr.mixture import Mixture
 
 # How strongly the search prefers to stay near the demonstrations, or near the best trial so far.
 CAUTION = 0.08
+_SPEED_WIDTH, _WIDTHS = 2.0, np.array([0.8, 1.0, 2.0])
 # The half-length of the grid lines in each round, in parameters.
 ROUNDS = (3.0, 1.5, 0.6)
 SPEED_POINTS, AXIS_POINTS, SCATTERED_POINTS = 64, 4, 64
@@ -34,12 +35,11 @@ class Search:
         self._warps, self._features = Warps(space), Features(space)
         self._directions, self._seed = directions, seed
         self.size = self._warps.size
-        # A change of speed alone, a small change of everything, or a large one.
-        widths = np.array([0.5, 1.0, 2.0])[:, None] * np.ones(self.size)
-        widths[:, 0] = 2.0
-        widths[0, 1:] = 0.8
-        covariances = widths[:, None] ** 2 * np.eye(self.size)
-        self._preference = Mixture([0.5, 0.3, 0.2], np.zeros_like(widths), covariances, backend=backend)
+        # A Gaussian mixture over steps in θ. It treats all parameters but speed alike, so it is held as a
+        # mixture over speed and the length of the rest, with the other axes' constants in its weights.
+        weights = np.array([0.5, 0.3, 0.2]) * _WIDTHS ** (2.0 - self.size)
+        covariances = [np.diag([_SPEED_WIDTH, width]) ** 2 for width in _WIDTHS]
+        self._preference = Mixture(weights / weights.sum(), np.zeros((3, 2)), covariances, backend=backend)
         self._goals = 0
 
     def _catch_up(self, trials: Sequence[Trial]) -> None:
@@ -94,7 +94,9 @@ class Search:
             anchor = rewarded[values.argmax()].plan.parameters
             # If one feature explained the rewards, the grid would have found success by now.
             if len(rewarded) >= RANKING_TRIALS and not successes:
-                objective = _blend(rewards.log_chance(self._features, seen, values), on_grid, 1 / len(rewarded))
+                objective = _blend(
+                    rewards.log_chance(self._features, seen, values), on_grid, 1 / len(rewarded)
+                )
         if successes:
             anchor = successes[-1].plan.parameters
         return objective, anchor
@@ -109,7 +111,9 @@ class Search:
         def score(candidates: Array) -> Array:
             np.clip(candidates[:, 1:], -BOUND, BOUND, out=candidates[:, 1:])
             features = self._features.measure(*self._warps.apply(candidates, limits)) + bias
-            return np.asarray(objective(features) + CAUTION * self._preference.log_density(candidates - anchor))
+            steps = candidates - anchor
+            steps = np.column_stack([steps[:, 0], np.linalg.norm(steps[:, 1:], axis=1)])
+            return np.asarray(objective(features) + CAUTION * self._preference.log_density(steps))
 
         for reach in ROUNDS:
             plan = self._plan(_improve(point, reach, score, random), limits)
@@ -127,9 +131,7 @@ def _blend(first: Objective, second: Objective, weight: float) -> Objective:
     return lambda features: first(features) + weight * second(features)
 
 
-def _improve(
-    point: Array, reach: float, score: Objective, random: np.random.Generator
-) -> Array:
+def _improve(point: Array, reach: float, score: Objective, random: np.random.Generator) -> Array:
     """One round: a grid along every axis through `point`, then the axes' best steps taken together."""
     size = len(point)
 

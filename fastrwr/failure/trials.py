@@ -33,7 +33,7 @@ class Plan:
 
     @classmethod
     def from_document(cls, document: Document, space: SplineSpace, size: int) -> Plan:
-        return cls(_spline(document, space), _shaped(document["parameters"], (size,), "parameters"))
+        return cls(_spline(document, space), _shaped(document["parameters"], (size,), "parameters", 200))
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,10 +125,11 @@ def _per_goal(value: ArrayLike, what: str) -> Array:
     return checks.frozen(array)
 
 
-def _shaped(value: ArrayLike, shape: tuple[int, ...], what: str) -> Array:
+def _shaped(value: ArrayLike, shape: tuple[int, ...], what: str, largest: float) -> Array:
     array = checks.finite(value, what)
-    if array.shape != shape or np.abs(array).max(initial=0) > 1e12:
-        raise InvalidValueError(f"{what} must have shape {shape} and moderate values, but have {array.shape}")
+    if array.shape != shape:
+        raise InvalidValueError(f"{what} must have shape {shape}, but have {array.shape}")
+    checks.number(np.abs(array).max(initial=0), f"the largest of the {what}", 0, largest)
     return array
 
 
@@ -138,6 +139,6 @@ def _spline_document(spline: Spline) -> Document:
 
 def _spline(document: Document, space: SplineSpace) -> Spline:
     return Spline(
-        _shaped(document["controls"], (len(space.travel), space.size), "control points"),
+        _shaped(document["controls"], (len(space.travel), space.size), "control points", 1e18),
         checks.number(document["duration"], "duration", 1e-12, 1e15),
     )

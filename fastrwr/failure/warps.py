@@ -49,7 +49,7 @@ class Warps:
         self._splits = np.cumsum([1, len(TIMING), len(mean), len(mean), len(mean) * len(BENDS)])
         self.size = int(self._splits[-1]) + len(axes)
 
-    def apply(self, parameters: Array, limits: Limits | None) -> tuple[Array, Array]:
+    def apply(self, parameters: Array, limits: Limits) -> tuple[Array, Array]:
         """Control points, (N, M, C), and durations, (N,), for `parameters`, (N, size), within `limits`."""
         speed, timing, reach, lag, bends, disagreement = np.split(parameters, self._splits, axis=1)
         sites = (self._sites + (timing * TIMING) @ self._waves)[:, None] + LAG * lag[..., None] * self._waves[
@@ -65,10 +65,8 @@ class Warps:
         controls += (bends.reshape(-1, len(BENDS)) @ self._bends).reshape(controls.shape)
         controls *= np.exp(REACH * reach)[..., None]
         durations = self._duration * np.exp(-SPEED * speed[:, 0])
-        if limits is not None:
-            controls = self._space.confine(controls, limits)
-            durations = np.maximum(durations, self._space.least_durations(controls, limits))
-        return controls, durations
+        controls = self._space.confine(controls, limits)
+        return controls, np.maximum(durations, self._space.least_durations(controls, limits))
 
     def speed(self, duration: float) -> float:
         """The speed parameter that gives this duration."""

@@ -12,7 +12,7 @@ from fastrwr.trajectory import Trajectory
 
 GRAVITY = 9.81
 # Metres: the block, and the finger from the wrist to its tip.
-LENGTH, THICKNESS, FINGER = 0.1, 0.05, 0.2
+LENGTH, THICKNESS, FINGER = 0.1, 0.05, 0.4
 # The wrist's angle and the block's tilt, in radians, as the finger slips off the block.
 RELEASE, TILT = 0.4, 0.067
 

@@ -18,7 +18,9 @@ FIRST_SEED = 1000  # The selector's constants were tuned on lower ones.
 def selector_failures(games, **options):
     failures = []
     for seed, played in enumerate(games):
-        selector = ActionSelector.from_examples(played.examples, range(len(played.examples)), seed=seed, **options)
+        selector = ActionSelector.from_examples(
+            played.examples, range(len(played.examples)), seed=seed, **options
+        )
         choices = []
         for x, rewards in zip(played.contexts, played.rewards, strict=True):
             choices.append(selector.select(x))
@@ -67,7 +69,9 @@ def main(count=20):
     row("total", "", "", *totals, *(peer.min(axis=1).sum() for peer in peers))
     row("total, one setting for all tasks", "", "", *totals, *(peer.sum(axis=0).min() for peer in peers))
 
-    header("Table", "Features", "Actions", "Default", *(f"{p}, {x}" for x in ("raw", "scaled") for p in PEERS))
+    header(
+        "Table", "Features", "Actions", "Default", *(f"{p}, {x}" for x in ("raw", "scaled") for p in PEERS)
+    )
     for name in TABLES:
         games = [game(name, seed) for seed in seeds]
         actions, features = games[0].examples.shape

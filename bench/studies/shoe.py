@@ -81,11 +81,13 @@ def main():
     for title, as_published in ("As published", True), ("Default", False):
         print(f"| {title} | {percents([protocol(seed, as_published) for seed in SEEDS])} |")
     works, knows, chosen, every = np.mean([knowledge(seed) for seed in SEEDS], axis=0)
-    print(f"\nA working action at {works:.1%} of the workable poses; will it work: right at {knows:.1%} of all")
+    print(
+        f"\nA working action at {works:.1%} of the workable poses; will it work: right at {knows:.1%} of all"
+    )
     print(f"Calibration error: {chosen:.3f} for the chosen action, {every:.3f} over all actions\n")
     print("| Move (pitch, yaw) | `memory` | Before | Just after | 100 trials later |\n" + "| --- " * 5 + "|")
     for shift in (0.1, 0.12), (0.0, 0.25), (0.25, 0.0):
-        for memory in None, 100, 40:
+        for memory in None, 60:
             print(f"| {shift} | {memory} | {percents([recovery(seed, memory, shift) for seed in SEEDS])} |")
 
 

@@ -31,8 +31,7 @@ from fastrwr.kernels.selector_layout import (
 from fastrwr.storage import Document
 
 
-
-def _prior(features: int) -> tuple[Prior, Array]:
+def _prior(features: int, forgets: bool) -> tuple[Prior, Array]:
     """The prior and its precisions, tuned on seeds below 1,000 of the tasks in `bench/studies/selector.py`."""
     half = features / 2
     if features <= MAX_SQUARED:
@@ -42,6 +41,12 @@ def _prior(features: int) -> tuple[Prior, Array]:
         # Among many features, the distance from one example says little.
         prior = Prior(peak=0.5, curvature=1.0, centring=1.0, temper=1.5 / features, patience=0.5, clip=3.2)
         constant, linear, radial = 1.5, 3.4 / half**0.3, 1.0
+    if forgets:
+        # Regions that move are less surely where they were taught.
+        prior = prior._replace(
+            peak=0.6 * prior.peak, curvature=0.6 * prior.curvature, temper=0.3 * prior.temper
+        )
+        linear *= 3
     counts = 1, features, 1, features, triangle(features - 1)
     variances = np.repeat([constant, linear, radial, 15 / half, 20 / half**2], counts)
     return prior, 1 / variances[: term_count(features)]
@@ -68,7 +73,7 @@ class Default(Beliefs):
     """The state of a selector with `as_published=False`."""
 
     @classmethod
-    def blank(cls, contexts: Array, scale: Array | None, periods: Array) -> Default:
+    def blank(cls, contexts: Array, scale: Array | None, periods: Array, forgets: bool = False) -> Default:
         """With no action yet, and with centres and spreads from `contexts`."""
         rows, size = contexts.shape
         centre = _centre(contexts, periods)
@@ -83,7 +88,9 @@ class Default(Beliefs):
         actions = Action(*(np.empty((0, width)) for width in _widths(size)))
         # Components start as wide as the contexts. With more widths to learn, that guess is held for longer.
         successes = min(1 + size**2 / 4, WINDOW)
-        return cls(Progress(0.0, min(rows, WINDOW), successes, 1.0), *_prior(size), features, actions)
+        return cls(
+            Progress(0.0, min(rows, WINDOW), successes, 1.0), *_prior(size, forgets), features, actions
+        )
 
     def anchored(self, groups: list[Array], weights: list[Any], prior_samples: float) -> Default:
         """With one more action for each group of contexts, anchored at its weighted mean. None has evidence."""

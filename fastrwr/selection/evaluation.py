@@ -121,7 +121,9 @@ def _given_chances(probabilities: ArrayLike | None, rows: int) -> Array | None:
         return None
     chances = tables.shares(probabilities, "probabilities", (rows,))
     if chances.min() < 1e-100:
-        raise InvalidValueError(f"the action of row {chances.argmin()} was tried, so its probability is not 0")
+        raise InvalidValueError(
+            f"the action of row {chances.argmin()} was tried, so its probability is not 0"
+        )
     return chances
 
 
@@ -168,7 +170,10 @@ def _estimate(weights: Array, gains: Array, members: Indices) -> tuple[Estimate 
         return None, f"the table does not show the outcome of about {unseen:.0%} of its choices"
     worth = mass**2 / (weights**2).sum()
     if worth < LEAST_TRIALS:
-        return None, f"the trials that agree with its choices are worth {worth:.0f}, and it takes {LEAST_TRIALS}"
+        return (
+            None,
+            f"the trials that agree with its choices are worth {worth:.0f}, and it takes {LEAST_TRIALS}",
+        )
     value = min(weights @ gains / mass, 1.0)
     variance = (np.bincount(members, weights * (gains - value)) ** 2).sum() / mass**2
     if variance > 1e-20:

@@ -128,7 +128,9 @@ class Journal:
             # Whatever the selector would refuse must stay out of the file.
             self.selector.responsibilities(context)
             tables.place(action, tables.numbered(self.selector.actions))
-            self._append(file, (self._checkpoint() if changed else b"") + _line({"time": time.time(), **trial}))
+            self._append(
+                file, (self._checkpoint() if changed else b"") + _line({"time": time.time(), **trial})
+            )
             self.selector.update(context, action, reward)
             self._learned, self._choice = self.selector._fingerprint(), None
 
@@ -137,7 +139,9 @@ class Journal:
         with self._locked("rb") as file, storage.damage_reported(self._path):
             entries = [entry for entry in self._entries(file) if "context" in entry]
             return RecordedTrials(
-                np.array([entry["context"] for entry in entries], float).reshape(-1, self.selector.n_features),
+                np.array([entry["context"] for entry in entries], float).reshape(
+                    -1, self.selector.n_features
+                ),
                 [tables.label(entry["action"]) for entry in entries],
                 np.array([entry["reward"] for entry in entries], float),
                 np.array([entry["probability"] or math.nan for entry in entries], float),
@@ -146,7 +150,9 @@ class Journal:
     def _context(self, x: ArrayLike) -> Array:
         context = self.selector._contexts(x)
         if context.size != self.selector.n_features:
-            raise InvalidValueError(f"a journal takes one context at a time, but this has shape {context.shape}")
+            raise InvalidValueError(
+                f"a journal takes one context at a time, but this has shape {context.shape}"
+            )
         return context.ravel()
 
     def _checkpoint(self) -> bytes:

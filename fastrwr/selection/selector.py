@@ -127,9 +127,13 @@ class ActionSelector(Model):
             successes = [group[gain > 0] for group, gain in zip(groups, weights, strict=True)]
             state = Published.taught(successes, prior_samples, scale, backend)
         elif rewards is None:
-            state = Default.blank(x, scale, periods).taught(groups, prior_samples, backend)
+            state = Default.blank(x, scale, periods, memory is not None).taught(
+                groups, prior_samples, backend
+            )
         else:
-            state = Default.blank(x, scale, periods).anchored(groups, weights, prior_samples)
+            state = Default.blank(x, scale, periods, memory is not None).anchored(
+                groups, weights, prior_samples
+            )
         selector = cls.__new__(cls)
         selector._adopt(state, places, names, memory, layout.random_state(seed), backend)
         if rewards is not None:

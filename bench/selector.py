@@ -13,7 +13,7 @@ class SelectAndUpdate(Row):
     """Peers get standardised linear features, already in their own format: their cheapest set-up."""
 
     title = "Default `select` + `update`"
-    cases = {"K=5 d=2": 10, "K=16 d=8": 4}  # noqa: RUF012
+    cases = {"K=5 d=2": 10, "K=16 d=8": 4}
     peers = ("vowpal_wabbit", "river", "mabwiser")
     units = 100
 

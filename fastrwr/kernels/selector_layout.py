@@ -80,7 +80,7 @@ class Feature(NamedTuple):
 class Action(NamedTuple):
     """What is known about the actions. Each field has one row an action."""
 
-    count: Array  # (K, 1)
+    weight: Array  # (K, 1), in successes
     anchor: Array  # (K, d)
     mean: Array  # (K, d)
     evidence: Array  # (K, triangle(p + 1))

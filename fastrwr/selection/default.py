@@ -32,7 +32,7 @@ from fastrwr.storage import Document
 
 
 def _prior(features: int, forgets: bool) -> tuple[Prior, Array]:
-    """The prior and its precisions, tuned on seeds below 1,000 of the tasks in `bench/studies/selector.py`."""
+    """The prior and its precisions, tuned on seeds below 1,000 of `bench/studies/selector.py`."""
     half = features / 2
     if features <= MAX_SQUARED:
         prior = Prior(peak=6.5, curvature=10 * half**0.3, centring=0.0, temper=1.5, patience=1.0, clip=4.0)
@@ -93,7 +93,7 @@ class Default(Beliefs):
         )
 
     def anchored(self, groups: list[Array], weights: list[Any], prior_samples: float) -> Default:
-        """With one more action for each group of contexts, anchored at its weighted mean. None has evidence."""
+        """With an action for each group of contexts, anchored at its weighted mean, with no evidence."""
         anchors = np.array(
             [_centre(rows, self.features.period, w) for rows, w in zip(groups, weights, strict=True)]
         )
@@ -105,8 +105,8 @@ class Default(Beliefs):
 
     def taught(self, groups: list[Array], prior_samples: float, backend: str) -> Default:
         """With one more action for each group of examples, which count as its successes."""
-        first, result = len(self.actions.count), self.anchored(groups, [None] * len(groups), prior_samples)
-        # The examples go through the kernel in a draft with a fixed scale, of which only the evidence is kept.
+        first, result = len(self.actions.weight), self.anchored(groups, [None] * len(groups), prior_samples)
+        # The examples go through the kernel in a draft with a fixed scale. Only its evidence is kept.
         fixed = self.features._replace(floor=self.features.spread, reach=np.zeros_like(self.features.reach))
         draft = result._replace(features=fixed).pack()
         handle, update = kernels.bind(backend, draft), kernels.load(backend, "selector", "update")
@@ -115,8 +115,8 @@ class Default(Beliefs):
             for example in group:
                 update(handle, example, k, 1.0, NOTHING)
         result.actions.evidence[first:] = self.unpack(draft).actions.evidence[first:]
-        result.actions.count[first:, 0] = np.clip(
-            [len(group) for group in groups], result.actions.count[-1], WINDOW
+        result.actions.weight[first:, 0] = np.clip(
+            [len(group) for group in groups], result.actions.weight[-1], WINDOW
         )
         return result
 
@@ -131,13 +131,13 @@ class Default(Beliefs):
         return self._replace(actions=Action(*(np.delete(field, k, axis=0) for field in self.actions)))
 
     def factors(self) -> Factors:
-        """The components. The weights cancel the normalisers, so that a young, wide one is not passed over."""
+        """The components. Their weights cancel the normalisers, so a young, wide one is not passed over."""
         (actions, size), features = self.actions.mean.shape, self.features
         varied = features.unit > 0
-        widths = np.where(varied, 1 + YOUTH / self.actions.count, 1.0)
+        widths = np.where(varied, 1 + YOUTH / self.actions.weight, 1.0)
         variances = widths * (features.within + LEAST_WITHIN) / np.where(varied, features.unit, 1.0) ** 2
         weights = np.sqrt(widths).prod(axis=1)
-        counts = weights / weights.sum() * self.actions.count.sum()
+        counts = weights / weights.sum() * self.actions.weight.sum()
         means = np.where(varied, self.actions.mean, features.centre)
         return Factors(
             counts, means, np.tile(np.eye(size), (actions, 1, 1)), np.maximum(variances, MIN_VARIANCE)
@@ -206,7 +206,7 @@ def _widths(features: int) -> tuple[int, ...]:
 _RANGES = {
     **dict.fromkeys(("centre", "origin", "anchor", "mean"), (-2 * MAX_VALUE, 2 * MAX_VALUE)),
     **dict.fromkeys(("period", "spread", "floor"), (0.0, 2 * MAX_VALUE)),
-    **dict.fromkeys(("contexts", "successes", "count"), (1.0, WINDOW)),
+    **dict.fromkeys(("contexts", "successes", "weight"), (1.0, WINDOW)),
     **dict.fromkeys(("peak", "curvature", "temper", "clip", "within"), (0.0, 1e4)),
     **dict.fromkeys(("trials", "reach"), (0.0, 1e7)),
     **dict.fromkeys(("fade", "centring"), (0.0, 1.0)),

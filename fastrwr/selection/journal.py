@@ -1,4 +1,4 @@
-"""A file of trials from which a selector is rebuilt after a crash. docs/choosing-actions.md gives the format."""
+"""A file of trials from which a selector is rebuilt. docs/choosing-actions.md gives the format."""
 
 from __future__ import annotations
 
@@ -109,9 +109,9 @@ class Journal:
         return action
 
     def record(self, x: ArrayLike, action: Label, reward: float, probability: float | None = None) -> None:
-        """Write one trial to the disk, then learn it. If the write fails, the trial is neither kept nor learned.
+        """Write one trial to the disk, then learn it. If the write fails, it is neither kept nor learned.
 
-        `probability` is the chance that the action had of being chosen. It is known already if `select` chose.
+        `probability` is the chance that the action had of being chosen; `select` supplies it.
         """
         context, action = self._context(x), tables.label(action)
         reward = checks.number(reward, "reward", 0, 1)

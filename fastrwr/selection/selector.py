@@ -194,7 +194,7 @@ class ActionSelector(Model):
 
     @property
     def mixture(self) -> Mixture:
-        """A copy of the mixture behind `responsibilities`, one component an action. It does not wrap angles."""
+        """A copy of the mixture behind `responsibilities`, one component an action. No angle wraps in it."""
         return Mixture._from_factors(self._unpacked().factors(), self._names, self._backend)
 
     def _contexts(self, x: ArrayLike) -> Array:
@@ -212,7 +212,7 @@ class ActionSelector(Model):
     def _refuse(self, x: Array, min_success: float = 0.0, chances: bool = False) -> NoReturn:
         if (checks.number(min_success, "min_success", 0, 1) or chances) and self.as_published:
             raise InvalidValueError(
-                "as_published=True learns no chance of success, so it has no min_success or success_probability"
+                "as_published=True learns no chance of success, so no min_success or success_probability"
             )
         packed.refuse(self._contexts(x), "context")
 
@@ -297,7 +297,7 @@ class ActionSelector(Model):
     def update(self, x: ArrayLike, action: Label, reward: ArrayLike) -> None:
         """Learn that `action` earned `reward`, in [0, 1], in the context `x` (as published, Algorithm 2).
 
-        A table of trials is a batch with n actions and n rewards, oldest first. It is learned whole or not at all.
+        A table of trials is a batch with n actions and n rewards, oldest first, learned all or none.
         """
         if not is_vector(x):
             x = self._contexts(x)
@@ -318,11 +318,14 @@ class ActionSelector(Model):
             self._refuse(x)
 
     def update_all(self, x: ArrayLike, rewards: ArrayLike) -> None:
-        """Learn from trying every action at `x`; `rewards` has shape (K,) or (n, K) (as published, Algorithm 1)."""
+        """Learn from trying every action at `x` (as published, Algorithm 1).
+
+        `rewards` has shape (K,) or (n, K). A data frame's columns are matched to the actions.
+        """
         if not is_vector(x):
             x = self._contexts(x)
         if x.ndim == 2 or not (is_vector(rewards) and len(rewards) == len(self._places)):
-            rewards = tables.shares(rewards, "rewards", (*x.shape[:-1], len(self._places)))
+            rewards = tables.by_action(rewards, x.shape[:-1], self._places)
         if x.ndim == 2:
             self._update_batch(x, ((-1, 0.0, row) for row in rewards))
         elif self._update(self._handle, x, -1, 0.0, rewards):
@@ -403,7 +406,8 @@ class ActionSelector(Model):
 
     def __repr__(self) -> str:
         kind = ", as published" * self.as_published
-        return f"<ActionSelector of {len(self._places)} actions over {self.n_features} features{kind}, on {self._backend}>"
+        size = f"{len(self._places)} actions over {self.n_features} features"
+        return f"<ActionSelector of {size}{kind}, on {self._backend}>"
 
 
 def _describe(model: Array, actions: tuple[Label, ...], names: Names) -> Document:

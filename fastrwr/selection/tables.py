@@ -77,6 +77,17 @@ def shares(value: ArrayLike, what: str, shape: tuple[int, ...]) -> Array:
     return checks.bounded(array, what, 0, 1)
 
 
+def by_action(rewards: ArrayLike, rows: tuple[int, ...], places: Mapping[Label, int]) -> Array:
+    """One reward an action, shape (*rows, K). Columns that bear the actions' labels go in their order."""
+    array = shares(rewards, "rewards", (*rows, len(places)))
+    given = getattr(rewards, "columns", getattr(rewards, "index", None))
+    if isinstance(given, Iterable) and set(given := list(given)) == set(places):
+        return array.take([given.index(action) for action in places], axis=-1)
+    if isinstance(given, list) and any(isinstance(name, str) and name in places for name in given):
+        raise InvalidValueError(f"rewards has the columns {given}, but the actions are {list(places)}")
+    return array
+
+
 def per_feature(value: ArrayLike, what: str, features: int, low: float) -> Array:
     """One number, or one a feature, as shape (d,)."""
     array = checks.bounded(value, what, low, MAX_VALUE)

@@ -188,7 +188,7 @@ def single(tmp_path_factory, unavailable):
     flags = "-std=c99", "-O2", "-shared", "-fPIC", "-DFRWR_FLOAT32", "-DFRWR_SCALAR"
     subprocess.run(["cc", *flags, *sources, "-lm", "-o", path], check=True)
     library, address, size = ctypes.CDLL(str(path)), ctypes.c_void_p, ctypes.c_size_t
-    library.frwr_selector_update.argtypes = address, address, size, ctypes.c_int, ctypes.c_float
+    library.frwr_selector_update_f32.argtypes = address, address, size, ctypes.c_int, ctypes.c_float
     return library
 
 
@@ -201,7 +201,7 @@ def test_float32_stays_close_to_float64_over_100_000_updates(single, kind):
     model = selector._packed.astype(np.float32)
     state, first = model.ctypes.data, contexts.ctypes.data
     for row, (action, reward) in enumerate(zip(actions.tolist(), rewards.tolist(), strict=True)):
-        assert single.frwr_selector_update(state, first + 12 * row, 3, action, reward) == 0
+        assert single.frwr_selector_update_f32(state, first + 12 * row, 3, action, reward) == 0
     selector.update(contexts, actions, rewards)
     rounded = ActionSelector._from_packed(model, selector.actions, None, None)
     assert_allclose(

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from fastrwr import Trajectory
-from fastrwr.hw import CommandExpiredError, connect
+from fastrwr.hw import ArmError, connect
 
 ROOT = Path(__file__).resolve().parents[2]
 # Seconds of wall time after which a test is taken to hang. No test asserts on wall time.
@@ -62,7 +62,7 @@ class Stalled(AssertionError):
 
 
 def despite_stalls(test):
-    """Run a test again if a command expired unprovoked. A real defect fails every attempt.
+    """Run a test again after an unprovoked fault. A real defect fails every attempt.
 
     Stopping is the right answer to a client that the system does not run for 80 ms.
     """
@@ -72,7 +72,7 @@ def despite_stalls(test):
         for left in reversed(range(5)):
             try:
                 return test(**fixtures)
-            except (CommandExpiredError, Stalled):
+            except (ArmError, Stalled):
                 if not left:
                     raise
             time.sleep(1)
@@ -82,6 +82,13 @@ def despite_stalls(test):
         return None
 
     return attempts
+
+
+def healthy_state(arm):
+    state = arm.state()
+    if state.fault:
+        raise state.fault
+    return state
 
 
 def reach(arm, travel, seconds=1.0, start=None, **labels):

@@ -11,7 +11,6 @@ from fastrwr import InvalidValueError, Limits, StateError, Trajectory, hw
 from fastrwr.hw import connect
 from tests.hw.support import at_robot_time, cruise, despite_stalls, reach
 
-
 FIELDS = ("positions", "velocities")
 
 

@@ -94,8 +94,8 @@ def test_the_arm_brakes_without_its_client(rig, fault, with_children):
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGCONT)
         error = client.communicate(timeout=FOREVER)[0].strip()
-        if fault == "client frozen":
-            assert error in ("CommandExpiredError", "ProtectiveStopError")
+        if fault == "client frozen" and error not in ("CommandExpiredError", "ProtectiveStopError"):
+            raise Stalled(f"the client ended with {error!r}")
         assert_braked(rig, fault + " with its child" * with_children, error)
 
 

@@ -19,7 +19,17 @@ from fastrwr.hw.controller import Controller
 from fastrwr.hw.protocol import Kind, Status
 from fastrwr.hw.sim import SimDriver
 from fastrwr.hw.simulator import SimulatedArm
-from tests.hw.support import FOREVER, ROOT, Stalled, cruise, despite_stalls, process, python, reach
+from tests.hw.support import (
+    FOREVER,
+    ROOT,
+    Stalled,
+    cruise,
+    despite_stalls,
+    healthy_state,
+    process,
+    python,
+    reach,
+)
 
 EXAMPLE = ROOT / "examples" / "udp_controller"
 SERVE = "from fastrwr.hw import serve; serve(0, joints=2, ready=lambda url: print(url, flush=True))"
@@ -96,7 +106,7 @@ def test_the_client_drives_each_server_and_a_second_sender_does_not(start_server
                 status = protocol.decode(other.recv(4096)).status
                 cruise(arm, 0.01)
                 assert status == Status.NOT_OWNER
-        assert arm.state().velocity == pytest.approx([0.2, 0], abs=0.01)
+        assert healthy_state(arm).velocity == pytest.approx([0.2, 0], abs=0.01)
 
         first = arm.state().time
         try:

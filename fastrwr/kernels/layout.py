@@ -17,7 +17,7 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -80,12 +80,12 @@ def allocate(size: int) -> Array:
 
 
 @functools.cache
-def _fields(features: int) -> tuple[Array, Array, Array, Array]:
+def _fields(features: int) -> tuple[Any, Any, Any, Any]:
     """The fields that hold the means, the pivots and the lower triangle, and that triangle's mask."""
     index = np.arange(features)
     means = ROWS // LANES + index * (index + 5) // 2
     below = index[:, None] > index
-    return means, means + index + 1, (means[:, None] + 1 + index)[below], below  # type: ignore[return-value]
+    return means, means + index + 1, (means[:, None] + 1 + index)[below], below
 
 
 def pack_mixture(factors: Factors, inputs: int | None = None, floors: Array | float = MIN_VARIANCE) -> Array:

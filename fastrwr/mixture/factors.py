@@ -103,7 +103,7 @@ def reorder(factors: Factors, order: list[int]) -> Factors:
             factors.counts, factors.means[:, :size], factors.lower[:, :size, :size], factors.pivots[:, :size]
         )
     rows = roots(factors)[:, order]
-    upper = np.linalg.qr(rows.swapaxes(1, 2), mode="r")
+    upper = np.asarray(np.linalg.qr(rows.swapaxes(1, 2), mode="r"))
     # A pivot lost to rounding altogether is put back at the size of that rounding.
     index = np.arange(len(order))
     least = np.finfo(float).eps * abs(rows).max(axis=2)

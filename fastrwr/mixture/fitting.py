@@ -69,8 +69,10 @@ def fit_mixture(
         )
 
     def fit(components: int) -> Fit:
-        if init is not None or rewards is not None:
-            starts: Iterable[Factors] = [init._factors() if init else start.rewarded(table, rewards)]
+        if init is not None:
+            starts: Iterable[Factors] = [init._factors()]
+        elif rewards is not None:
+            starts = [start.rewarded(table, rewards)]
         else:
             generator = np.random.default_rng([entropy, components])  # type: ignore[arg-type]
             starts = (start.clustered(table, components, generator) for _ in range(n_init))
@@ -127,7 +129,10 @@ def _samples(X: ArrayLike, names: Iterable[str] | None, init: Mixture | None) ->
         if columns or samples.shape[1] != init.n_features:
             samples = checks.samples(X, init.n_features, init.names, "X", "init")
         columns = init.names or columns
-    return samples, checks.names(columns if names is None else names, samples.shape[1])
+    names = checks.names(columns if names is None else names, samples.shape[1])
+    if init is None and names and columns and names != columns and set(names) == set(columns):
+        samples = checks.samples(X, len(names), names, "X", "fit")
+    return samples, names
 
 
 def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:

@@ -68,7 +68,8 @@ class Mixture(Model):
         self._adopt(factors, checks.column_names(means) if names is None else names, backend)
 
     def _adopt(self, factors: Factors, names: Iterable[str] | None, backend: str | None) -> None:
-        self._components, self._features = factors.means.shape
+        self._components: int = factors.means.shape[0]
+        self._features: int = factors.means.shape[1]
         self._names = checks.names(names, self._features)
         self._backend = kernels.choose(backend)
         self._packed, self._handle = packed.pack(factors, self._backend)

@@ -72,6 +72,14 @@ class Regressor(Model):
         return self._outputs
 
     @property
+    def mixture(self) -> Mixture:
+        """A copy of the mixture that this is a snapshot of."""
+        from fastrwr.mixture.model import Mixture
+
+        order = np.argsort([*self._inputs, *self._outputs]).tolist()
+        return Mixture._from_factors(algebra.reorder(self._ordered, order), self._names, self._backend)
+
+    @property
     def input_names(self) -> Names:
         return self._input_names
 

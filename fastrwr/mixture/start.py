@@ -55,7 +55,7 @@ def _subsample(table: em.Table, size: int, generator: np.random.Generator) -> tu
 
 def _draw(weights: Array, size: int, generator: np.random.Generator) -> np.ndarray:
     edges = weights.cumsum()
-    return np.searchsorted(edges[:-1], generator.random(size) * edges[-1], side="right")
+    return np.asarray(np.searchsorted(edges[:-1], generator.random(size) * edges[-1], side="right"))
 
 
 def _spread_out(points: Array, weights: Array, count: int, generator: np.random.Generator) -> list[int]:

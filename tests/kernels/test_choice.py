@@ -46,7 +46,7 @@ def test_numba_runs_with_nowhere_to_keep_its_cache(tmp_path):
     # A file where each cache folder should be stops root too, which a read-only folder would not.
     shutil.copytree(ROOT / "fastrwr", tmp_path / "fastrwr", ignore=shutil.ignore_patterns("__pycache__"))
     (tmp_path / "fastrwr/kernels/numba_/__pycache__").touch()
-    code = "from fastrwr import Mixture; m = Mixture([1], [[0]], [[[1]]]); print(m.backend, m.responsibilities(0))"
+    code = "import fastrwr; m = fastrwr.Mixture([1], [[0]], [[[1]]]); print(m.backend, m.responsibilities(0))"
     homeless = {"HOME": "/dev/null", "XDG_CACHE_HOME": None, "NUMBA_CACHE_DIR": None, "PYTHONPATH": None}
     assert run_python(code, tmp_path, **homeless) == "numba [1.]"
 
@@ -58,6 +58,7 @@ state = lambda: (numpy.geterr(), dict(os.environ), list(warnings.filters), threa
 before, loaded = state(), set(sys.modules)
 from fastrwr import *
 foreign = {name.split(".")[0] for name in set(sys.modules) - loaded} - sys.stdlib_module_names
+foreign = {name for name in foreign if not name.startswith("_sysconfigdata")}
 print(state() == before, sorted(foreign - {"numpy"}))
 """
     assert run_python(code) == "True ['fastrwr']"

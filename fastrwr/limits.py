@@ -107,7 +107,7 @@ class Limits:
         """
         limits = self.for_joints(trajectory.n_joints)
         return max(
-            float(np.max(values / getattr(limits, field))) ** (1 / (RATES.index(field) + 1))
+            float(np.max(values / getattr(limits, field)) ** (1 / (RATES.index(field) + 1)))
             for field, values, _ in extremes(trajectory)
             if field in RATES
         )

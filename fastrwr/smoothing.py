@@ -48,7 +48,7 @@ def _spline(clock: Array, values: Array, stride: int) -> tuple[Array, Array]:
         bands = np.array([np.pad(gram.diagonal(k), (0, k)) for k in range(4)])
         # Samples in bursts can leave a coefficient undetermined.
         bands[0] *= 1 + 1e-13
-        spline = BSpline(knots, solveh_banded(bands, design.T @ values, lower=True), 3)
+        spline = BSpline(knots, solveh_banded(bands, np.asarray(design.T @ values), lower=True), 3)
     return spline(clock), spline(clock, 1)
 
 
@@ -77,7 +77,7 @@ def _choose_strides(clock: Array, values: Array) -> np.ndarray[tuple[int], np.dt
         + _pieces(count, stride) * np.log(count)
         for stride in tried
     ]
-    return np.array(tried, np.intp).take(np.argmin(scores, axis=0))
+    return np.array([tried[best] for best in np.argmin(scores, axis=0)], np.intp)
 
 
 def noise(positions: Array) -> Array:

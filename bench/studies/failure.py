@@ -89,7 +89,7 @@ class Regression(Baseline):
 
 
 class RandomSpeed(Baseline):
-    """The mean demonstration, at a log-uniform speed from the slowest one's / 1.5 to the fastest one's × 1.5."""
+    """The mean demonstration, at a log-uniform speed from the slowest / 1.5 to the fastest × 1.5."""
 
     def choose(self) -> Spline:
         controls, durations = zip(*self.space.demonstrations, strict=True)

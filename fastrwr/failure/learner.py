@@ -43,6 +43,7 @@ class FailureLearner(storage.Model):
     """
 
     kind = "FailureLearner"
+    _limits: Limits
 
     def __init__(
         self,
@@ -111,10 +112,7 @@ class FailureLearner(storage.Model):
     @property
     def reliable(self) -> bool:
         """Whether the last five trials, which were then one motion, all succeeded."""
-        latest = self._trials[-RELIABLE_STREAK:]
-        return len(latest) == RELIABLE_STREAK and all(
-            trial.success and trial.plan.same_as(latest[0].plan) for trial in latest
-        )
+        return _ends_in_streak(self._trials)
 
     @property
     def best(self) -> Trajectory | None:
@@ -176,7 +174,8 @@ class FailureLearner(storage.Model):
         travels = [np.ptp(motion.positions, axis=0).max() for motion in (executed, proposal)]
         if travels[0] > MAX_STRAY * max(travels[1], np.abs(self._space.travel).max()):
             raise InvalidValueError(
-                f"executed travels {travels[0]:.3g}, but the proposal only {travels[1]:.3g}: is it in the same unit?"
+                f"executed travels {travels[0]:.3g}, but the proposal only {travels[1]:.3g}: "
+                "is it in the same unit?"
             )
         return self._space.fit(executed, proposal.duration)
 
@@ -197,7 +196,7 @@ class FailureLearner(storage.Model):
         if self.as_published or not successes or not self._trials[-2].success:
             return False
         # A signal says which way the edge of the window is, and a small step inward beats a repeat.
-        return successes >= RELIABLE_STREAK * failures or (failures == 1 and last.sides is None)
+        return _ends_in_streak(self._trials[:-1]) or (failures == 1 and last.sides is None)
 
     def _new_plan(self) -> Plan:
         if self._search is not None:
@@ -242,6 +241,13 @@ class FailureLearner(storage.Model):
             f"<FailureLearner: {len(self._demonstrations)} demonstrations, {len(self._trials)} trials, "
             f"{successes} successes{', reliable' if self.reliable else ''}>"
         )
+
+
+def _ends_in_streak(trials: list[Trial]) -> bool:
+    latest = trials[-RELIABLE_STREAK:]
+    return len(latest) == RELIABLE_STREAK and all(
+        trial.success and trial.plan.same_as(latest[0].plan) for trial in latest
+    )
 
 
 def _directions(value: Iterable[ArrayLike | None] | None, count: int) -> list[Array | None]:

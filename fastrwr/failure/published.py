@@ -15,7 +15,7 @@ from fastrwr.trajectory import Trajectory
 
 SAMPLES_A_MOTION = 100
 COMPONENTS = range(1, 9)
-# A rollout takes this many steps in the time of the mean demonstration, and lasts at most PATIENCE times that.
+# A rollout takes STEPS steps in the time of the mean demonstration, and lasts at most PATIENCE times that.
 STEPS, PATIENCE = 200, 3
 
 
@@ -42,7 +42,7 @@ def generate(
 
 
 def roll_out(space: SplineSpace, velocity: Callable[[Array], Array], limits: Limits) -> Spline:
-    """Integrate `velocity(position)` from the demonstrations' start until their end, or for a limited time."""
+    """Integrate `velocity(position)` from the demonstrations' start to their end, or until time is up."""
     step = float(np.mean([spline.duration for spline in space.demonstrations])) / STEPS
     origin = space.start[space.moving]
     end = np.mean([spline.controls[:, -1] for spline in space.demonstrations], axis=0) * space.travel

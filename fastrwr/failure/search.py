@@ -84,7 +84,8 @@ class Search:
         anchor = np.zeros(self.size)
         successes = [trial for trial in trials if trial.success]
         rewarded, seen, values = self._signals(trials, "reward")
-        if trials and trials[-1].miss is not None:
+        # A failure that missed by nothing has some other cause.
+        if trials and trials[-1].miss is not None and trials[-1].miss.any():
             measured, seen, values = self._signals(trials, "miss")
             relative = values / np.maximum(np.abs(values).max(axis=0), 1e-300)
             anchor = measured[(relative**2).sum(axis=1).argmin()].plan.parameters

@@ -26,7 +26,7 @@ NEAR = 0.1
 
 
 class Spline(NamedTuple):
-    """Control points, shape (M, C) for M moving joints, in each joint's travel from the start; and seconds."""
+    """Control points, (M, C) for M moving joints, in each joint's travel from the start; and seconds."""
 
     controls: Array
     duration: float
@@ -46,7 +46,7 @@ def basis(size: int, phases: Array, order: int = 0) -> Array:
 
 
 def _active_part(motion: Trajectory, stride: int | None = None) -> tuple[Array, float]:
-    """Smoothed positions at FIT_PHASES of the motion without its idle ends, shape (P, J); and its duration."""
+    """Smoothed positions at FIT_PHASES between the idle ends, shape (P, J); and that part's duration."""
     smooth = Trajectory(motion.times, *smoothing.smooth(motion.times, motion.positions, stride))
     times = motion.times[smoothing.moving_span(motion.positions, smooth.velocities, 0.02) or slice(None)]
     span = times[-1] - times[0]
@@ -108,7 +108,7 @@ class SplineSpace:
             joint = int(outside.argmax())
             raise InvalidValueError(
                 f"{self._model.joint_label(joint)} starts at {self.start[joint]:.6g}, outside its limits of "
-                f"{limits.lower[joint]:.6g} to {limits.upper[joint]:.6g}: are they in the demonstrations' unit?"
+                f"{limits.lower[joint]:.6g} to {limits.upper[joint]:.6g}: are they in the same unit?"
             )
         if (limits.lower == limits.upper)[self.moving].all():
             raise InvalidValueError("the lower and upper limits leave no joint any room to move")
@@ -138,7 +138,7 @@ class SplineSpace:
         return least
 
     def render(self, spline: Spline, limits: Limits | None = None) -> Trajectory:
-        """The spline in the demonstrations' unit; with `limits`, shrunk and slowed until it passes their check."""
+        """The spline in the demonstrations' unit, shrunk and slowed until it passes any `limits`."""
         count = int(np.clip(spline.duration * RATE, FEWEST_SAMPLES, MOST_SAMPLES))
         phases = np.linspace(0, 1, count)
         positions, velocities = np.tile(self.start, (count, 1)), np.zeros((count, len(self.start)))

@@ -25,7 +25,8 @@ SCENE = f"""
     <geom type="box" pos="0.3 0 -0.05" size="0.3 0.2 0.05" contype="1" conaffinity="0"/>
     <body pos="-0.393 0 -0.17">
       <joint axis="0 -1 0" armature="100"/>
-      <geom type="sphere" pos="0.4 0 0" size="0.005" friction="0.01" priority="1" contype="1" conaffinity="0"/>
+      <geom type="sphere" pos="0.4 0 0" size="0.005" friction="0.01" priority="1"
+            contype="1" conaffinity="0"/>
     </body>
     <body pos="0.02 0 0.025">
       <joint type="slide" axis="1 0 0"/>

@@ -36,4 +36,4 @@ class Gates(MotionTask):
         return np.array([speed_at(motion, gate) for gate in GATES])
 
     def miss(self, motion: Trajectory) -> Array:
-        return (self._speeds(motion) / self._wanted - 1) / 0.05
+        return np.asarray((self._speeds(motion) / self._wanted - 1) / 0.05)

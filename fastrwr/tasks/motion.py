@@ -68,10 +68,9 @@ class MotionTask(ABC):
         signs = np.array(list(sides))
         if signs.size == 0 or not np.isin(signs, (-1, 1)).all():
             raise InvalidValueError(f"sides must each be -1 or +1, but are {signs.tolist()}")
+        low, high = np.log(SPEED_ERRORS)
         while True:
-            durations = self.duration * np.exp(
-                -signs * self._random.uniform(*np.log(SPEED_ERRORS), len(signs))
-            )
+            durations = self.duration * np.exp(-signs * self._random.uniform(low, high, len(signs)))
             travels = self.travel * self._random.normal(1, REACH_VARIATION, (len(signs), len(self.travel)))
             skews = self._random.normal(0, TIMING_VARIATION, (len(signs), 2))
             strokes = [stroke(*each) for each in zip(durations, travels, skews, strict=True)]

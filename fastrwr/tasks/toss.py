@@ -58,4 +58,4 @@ class Toss(MotionTask):
 
     def miss(self, motion: Trajectory) -> Array:
         error = self._landing(motion) / self._basket - 1
-        return np.array([error.real, error.imag]) / 0.05
+        return np.array([error.real / 0.05, error.imag / 0.05])

@@ -21,6 +21,8 @@ from fastrwr.kernels.layout import BAD_SIZE, TOO_FAR
 from fastrwr.kernels.numba_ import donut as donut_kernels
 from fastrwr.kernels.numba_ import mixture as mixture_kernels
 from fastrwr.kernels.numba_ import selector as selector_kernels
+from fastrwr.kernels.numba_.simd import pointer
+from fastrwr.kernels.numba_.tiles import all_within
 from fastrwr.kernels.selector_layout import ACTIONS, CHANCE
 from fastrwr.storage import Model
 
@@ -139,7 +141,8 @@ def _decide(model: Array, x: Array, allowed: Array | None, min_success: float, e
     if allowed is None:
         action: int = _check(_choose(model, _input(x), model[:0], float(min_success), explore))
     else:
-        _check(0 if len(allowed) and allowed.any() else BAD_SIZE)
+        if all_within(pointer(_input(allowed), 0), len(allowed), 0.0, 0.0):
+            raise InvalidValueError("allowed is empty: mark at least one action, or pass None for all")
         action = _check(_choose(model, _input(x), _input(allowed), float(min_success), explore))
     return action if action < model[ACTIONS] else NO_ACTION
 

@@ -11,7 +11,7 @@ from fastrwr.tasks.flipup import FlipUp
 
 WORDS = {-1: "fell back", 0: "stands", 1: "toppled"}
 
-task = FlipUp(seed=0)
+task = FlipUp(seed=2)
 # Both demonstrations were too slow.
 learner = fastrwr.FailureLearner(task.demonstrations(sides=(-1, -1)), directions=(-1, -1))
 

@@ -11,7 +11,7 @@ from fastrwr import checks
 from fastrwr.checks import Array, ArrayLike
 from fastrwr.errors import InvalidValueError
 from fastrwr.storage import Document
-from fastrwr.trajectory import Trajectory, cubic
+from fastrwr.trajectory import LARGEST, Trajectory, cubic
 
 FIELDS = ("lower", "upper", "velocity", "acceleration", "jerk")
 RATES = FIELDS[2:]
@@ -150,10 +150,10 @@ def _bound(value: ArrayLike | None, field: str) -> Array:
         raise InvalidValueError(
             f"the {field} limit must be a number or one value a joint, but has shape {bound.shape}"
         )
-    if not np.all(bound > 0 if field in RATES else np.isfinite(bound) | (bound == free)):
+    if not np.all(bound >= 1 / LARGEST if field in RATES else np.isfinite(bound) | (bound == free)):
         wanted = "greater than 0" if field in RATES else "a position or None"
         raise InvalidValueError(f"the {field} limit must be {wanted}, but is {bound}")
-    return checks.frozen(bound)
+    return checks.frozen(np.where(np.isfinite(bound), np.clip(bound, -LARGEST, LARGEST), bound))
 
 
 def extremes(trajectory: Trajectory) -> Iterator[tuple[str, Array, Array]]:

@@ -40,15 +40,23 @@ def _spline(clock: Array, values: Array, stride: int) -> tuple[Array, Array]:
     if stride == 1:
         spline = make_interp_spline(clock, values, k=min(3, len(clock) - 1))
     else:
-        knots = clock[np.linspace(0, len(clock) - 1, _pieces(len(clock), stride) + 1).round().astype(int)]
-        knots = np.pad(knots, 3, mode="edge")
+        pieces = _pieces(len(clock), stride)
+        rows = np.linspace(0, len(clock) - 1, pieces + 1).round().astype(int)
+        knots = clock[np.concatenate([[0] * 3, rows, [-1] * 3])]
         # The banded normal equations take linear time, which SciPy's own least-squares spline does not.
-        design = BSpline.design_matrix(clock, knots, 3)
-        gram = design.T @ design
-        bands = np.array([np.pad(gram.diagonal(k), (0, k)) for k in range(4)])
+        # Each sample meets the four basis functions of its piece.
+        weights = BSpline.design_matrix(clock, knots, 3).data.reshape(-1, 4)
+        bands, totals = np.zeros((4, pieces + 3)), np.zeros((pieces + 3, values.shape[1]))
+        for k in range(4):
+            bands[: 4 - k, k : k + pieces] += np.add.reduceat(
+                weights[:, k, None] * weights[:, k:], rows[:-1]
+            ).T
+            totals[k : k + pieces] += np.add.reduceat(weights[:, k, None] * values, rows[:-1])
         # Samples in bursts can leave a coefficient undetermined.
         bands[0] *= 1 + 1e-13
-        spline = BSpline(knots, solveh_banded(bands, np.asarray(design.T @ values), lower=True), 3)
+        spline = BSpline.construct_fast(
+            knots, np.ascontiguousarray(solveh_banded(bands, totals, lower=True)), 3
+        )
     return spline(clock), spline(clock, 1)
 
 
@@ -90,7 +98,7 @@ def noise(positions: Array) -> Array:
 
 def moving_joints(positions: Array) -> np.ndarray[tuple[int], np.dtype[np.bool_]]:
     """Which joints move by more than their noise and rounding, shape (J,)."""
-    floor = _NOISE_SPAN * noise(positions) + 1e-12 * np.abs(positions[0])
+    floor = _NOISE_SPAN * noise(positions) + 1e-12 * np.abs(positions[0]) + 1e-30
     return np.asarray(np.ptp(positions, axis=0) > floor)
 
 

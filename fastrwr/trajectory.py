@@ -14,6 +14,8 @@ from fastrwr.errors import InvalidValueError
 from fastrwr.storage import Document
 
 MAX_SAMPLES = 10_000_000
+# No value is larger than this and no time step shorter than its inverse, so no derivative overflows.
+LARGEST = 1e30
 
 
 class Trajectory:
@@ -28,6 +30,7 @@ class Trajectory:
             as smooth as the noise in `positions` calls for.
         names: One a joint; by default the columns of a data frame.
         unit: The unit of `positions`, such as "rad".
+        copy: With False, float64 arrays are shared and not copied, so the caller must leave them alone.
     """
 
     def __init__(
@@ -37,15 +40,22 @@ class Trajectory:
         velocities: ArrayLike | None = None,
         names: Iterable[str] | None = None,
         unit: str | None = None,
+        *,
+        copy: bool = True,
     ) -> None:
-        self._times = _increasing(times)
-        self._positions = _rows(positions, len(self), "positions")
-        self._velocities = None if velocities is None else _rows(velocities, len(self), "velocities")
-        if self._velocities is not None and self._velocities.shape != self._positions.shape:
-            raise InvalidValueError(
-                f"velocities have shape {self._velocities.shape}, but positions have {self._positions.shape}"
-            )
-        self._names = checks.names(checks.column_names(positions) if names is None else names, self.n_joints)
+        own = checks.frozen if copy else _locked
+        self._times = own(_increasing(times))
+        rows = _rows(positions, len(self), "positions")
+        self._names = checks.names(checks.column_names(positions) if names is None else names, rows.shape[1])
+        self._positions = own(_by_name(rows, positions, self._names))
+        self._velocities = None
+        if velocities is not None:
+            rates = _rows(velocities, len(self), "velocities")
+            if rates.shape != rows.shape:
+                raise InvalidValueError(
+                    f"velocities have shape {rates.shape}, but positions have {rows.shape}"
+                )
+            self._velocities = own(_by_name(rates, velocities, self._names))
         if not (unit is None or isinstance(unit, str)):
             raise InvalidValueError(f"unit must be a string such as 'rad', but is {unit!r}")
         self._unit = unit
@@ -181,25 +191,47 @@ def cubic(step: Array, travel: Array, first: Array, last: Array) -> tuple[Array,
     return (6 * slope - 4 * first - 2 * last) / step, 6 * (first + last - 2 * slope) / step**2
 
 
+def _moderate(value: ArrayLike, what: str) -> Array:
+    array = checks.floats(value, what)
+    # One pass for each extreme finds NaN too; the slower check is there for its message.
+    if array.size and not -LARGEST <= array.min() <= array.max() <= LARGEST:
+        checks.bounded(array, what, -LARGEST, LARGEST)
+    return array
+
+
 def _increasing(value: ArrayLike) -> Array:
-    times = checks.finite(value, "times")
+    times = _moderate(value, "times")
     if times.ndim != 1 or len(times) < 2:
         raise InvalidValueError(f"times must have shape (T,) with T at least 2, but have {times.shape}")
     checks.within_limit(len(times), MAX_SAMPLES, "samples")
-    stalled = times[1:] <= times[:-1]
+    stalled = np.diff(times) < 1 / LARGEST
     if stalled.any():
         row = int(stalled.argmax()) + 1
-        fault = "repeats" if times[row] == times[row - 1] else "runs backwards"
+        fault = "runs backwards" if times[row] < times[row - 1] else "repeats"
         raise InvalidValueError(
             f"times must increase, but time {fault} in row {row}: {times[row]} follows {times[row - 1]}"
         )
-    return checks.frozen(times)
+    return times
 
 
 def _rows(value: ArrayLike, count: int, what: str) -> Array:
-    array = checks.finite(value, what)
+    array = _moderate(value, what)
     if array.ndim not in (1, 2) or len(array) != count or array.size == 0:
         raise InvalidValueError(
             f"{what} must have shape ({count}, joints), one row a time, but have {array.shape}"
         )
-    return checks.frozen(array.reshape(count, -1))
+    return array.reshape(count, -1)
+
+
+def _by_name(rows: Array, source: ArrayLike, names: Names) -> Array:
+    """`rows` in the order of `names`, if `source` is a data frame with those columns in another order."""
+    given = checks.column_names(source)
+    if given is None or names is None or given == names or sorted(given) != sorted(names):
+        return rows
+    return rows.take([given.index(name) for name in names], axis=1)
+
+
+def _locked(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

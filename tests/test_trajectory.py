@@ -128,11 +128,28 @@ def test_the_document_is_exact_and_a_data_frame_gives_names():
     assert copy.to_document() == motion.to_document()
 
 
+def test_data_frames_are_matched_by_name():
+    frame = pd.DataFrame({"a": [0.0, 1.0], "b": [2.0, 3.0]})
+    for motion in (
+        Trajectory([0, 1], frame, frame[["b", "a"]]),
+        Trajectory([0, 1], frame[["b", "a"]], frame, names=["a", "b"]),
+    ):
+        assert motion.positions.tolist() == motion.velocities.tolist() == [[0, 2], [1, 3]]
+
+
+def test_without_a_copy_it_shares_memory():
+    positions = np.arange(3.0)
+    motion = Trajectory([0, 1, 2], positions, copy=False)
+    assert np.shares_memory(motion.positions, positions)
+    assert not motion.positions.flags.writeable
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
         (([0, 2, 1], [0, 1, 2]), "runs backwards in row 2"),
         (([0, 1, 1], [0, 1, 2]), "repeats in row 2"),
+        (([0, 1], [0, 1e308]), "must be in"),
         (([0], [0]), "at least 2"),
         (([0, 1], [[0], [np.nan]]), "nan in row 1"),
         (([0, 1], [0, 1, 2]), r"shape \(2, joints\)"),

@@ -26,6 +26,8 @@ def checked(value: Trajectory | Iterable[Trajectory]) -> tuple[Trajectory, ...]:
     checks.within_limit(len(given), MAX_DEMONSTRATIONS, "demonstrations")
     checks.within_limit(given[0].n_joints, MAX_JOINTS, "joints")
     checks.within_limit(sum(item.positions.size for item in given), MAX_POSITIONS, "demonstrated positions")
+    for index, item in enumerate(given):
+        checks.number(item.duration, f"the duration of demonstration {index}, in seconds,", 1e-6, 1e6)
     first, *rest = given
     names = next((item.names for item in given if item.names and item.n_joints == first.n_joints), None)
     unit = next((item.unit for item in given if item.unit), None)

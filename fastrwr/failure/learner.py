@@ -91,7 +91,7 @@ class FailureLearner(storage.Model):
         complete = given.completed(limits, self._demonstrations)
         if self._pending is not None and complete != self._limits:
             raise StateError("a proposal is pending: report or discard it before changing the limits")
-        self._space.check_start(complete)
+        self._space.check_limits(complete)
         self._limits = complete
 
     @property

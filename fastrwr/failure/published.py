@@ -8,7 +8,7 @@ import numpy as np
 
 from fastrwr.checks import Array
 from fastrwr.donut import DonutPolicy
-from fastrwr.failure.splines import Spline, SplineSpace
+from fastrwr.failure.splines import Spline, SplineSpace, basis
 from fastrwr.limits import Limits
 from fastrwr.mixture import Mixture, fit_mixture
 from fastrwr.trajectory import Trajectory
@@ -21,12 +21,16 @@ STEPS, PATIENCE = 200, 3
 
 def fit(space: SplineSpace, failures: Sequence[Spline], seed: int, backend: str) -> Mixture:
     """A mixture over the moving joints' positions, then their velocities, in the demonstrations' unit."""
-    motions = [
-        space.render(spline).resampled(SAMPLES_A_MOTION) for spline in (*space.demonstrations, *failures)
-    ]
+    phases, travel = np.linspace(0, 1, SAMPLES_A_MOTION), space.travel
+    values, slopes = basis(space.size, phases).T, basis(space.size, phases, 1).T
     rows = [
-        np.hstack([motion.positions[:, space.moving], motion.velocities[:, space.moving]])
-        for motion in motions
+        np.hstack(
+            [
+                space.start[space.moving] + values @ controls.T * travel,
+                slopes @ controls.T * travel / duration,
+            ]
+        )
+        for controls, duration in (*space.demonstrations, *failures)
     ]
     return fit_mixture(np.vstack(rows), COMPONENTS, seed=seed, backend=backend)
 

@@ -23,6 +23,7 @@ PADDING = 0.04
 RATE, FEWEST_SAMPLES, MOST_SAMPLES = 100, 401, 4001
 # A joint that starts within this share of its travel from a limit starts "at" it.
 NEAR = 0.1
+MAX_SLOWDOWN = 1000
 
 
 class Spline(NamedTuple):
@@ -101,8 +102,8 @@ class SplineSpace:
         samples = self.bases[order].T @ controls.reshape(-1, self.size).T
         return samples.reshape(-1, *controls.shape[:2]).transpose(1, 2, 0)
 
-    def check_start(self, limits: Limits) -> None:
-        """Refuse limits that leave out the pose where the demonstrations start, or leave no room to move."""
+    def check_limits(self, limits: Limits) -> None:
+        """Refuse limits that leave out the demonstrations' start, or allow nothing like their motion."""
         outside = np.abs(self.start - np.clip(self.start, limits.lower, limits.upper))
         if outside.max() > NEAR * np.abs(self.travel).max():
             joint = int(outside.argmax())
@@ -112,6 +113,11 @@ class SplineSpace:
             )
         if (limits.lower == limits.upper)[self.moving].all():
             raise InvalidValueError("the lower and upper limits leave no joint any room to move")
+        controls, durations = map(np.array, zip(*self.demonstrations, strict=True))
+        if (factor := np.min(self.least_durations(controls, limits) / durations)) > MAX_SLOWDOWN:
+            raise InvalidValueError(
+                f"the limits would make the motion {factor:.3g} times slower: are they in the same unit?"
+            )
 
     def confine(self, controls: Array, limits: Limits) -> Array:
         """Control points, (N, M, C), changed as little as keeps the positions within `limits`."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastrwr import checks
 from fastrwr.checks import Array
+from fastrwr.limits import Limits
 from fastrwr.tasks.motion import MotionTask
 from fastrwr.trajectory import Trajectory
 
@@ -59,6 +60,8 @@ class MujocoFlipUp(MotionTask):
 
     def tilt(self, motion: Trajectory) -> float:
         """The block's final tilt in radians: 0 lying, π/2 standing."""
+        # Far beyond these the simulation turns unstable, and MuJoCo then writes a log file.
+        Limits(-np.pi, np.pi, 50).check(motion)
         state = self._mujoco.MjData(self._model)
         angles, speeds = motion.at(np.arange(motion.times[0], motion.times[-1], STEP))
         # The wrist is stiff: it follows the motion whatever it touches.

@@ -132,6 +132,7 @@ NOISE = Trajectory(np.arange(300), np.random.default_rng(0).normal(1, 0.001, 300
         (([ONE], None, (0, 1)), "Limits object"),
         (([ONE], None, Limits(velocity=[1, 1])), "2 values"),
         (([ONE], None, Limits(0.5, 2)), "starts at .* outside its limits"),
+        (([ONE], None, Limits(velocity=1e-9)), "times slower"),
         (([ONE], None, Limits(0, 0)), "room to move"),
     ],
 )

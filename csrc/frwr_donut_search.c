@@ -5,7 +5,7 @@
  */
 #include "frwr_donut_search.h"
 
-/* A step may lose this much log-density, as one along a curved ridge does before the next returns to the crest. */
+/* A step may lose this much log-density: one leaves a curved ridge, and the next returns to the crest. */
 #define SLACK REAL(3e-3)
 /* A lane has converged once a step promises less than this. */
 #define CONVERGED BY_PRECISION(1e-7f, 1e-14)
@@ -117,17 +117,16 @@ INLINE void differentiate(const donut_problem *problem, int at, lanes mass) {
 
 /*
  * TRIAL = the damped Newton step on log f, by L D L'. Gives 1 where a pivot was negative and was flipped.
- * A joint that the gradient presses against its bound gets an inverse pivot of zero, and so stays.
+ * A joint that is not LOOSE gets an inverse pivot of zero, and so keeps the move that TRIAL holds for it.
  */
 INLINE lanes solve(const donut_problem *problem, int at, lanes damping) {
     const int joints = problem->joints;
     const frwr_real *gradient = SCRATCH(GRADIENT), *curvature = SCRATCH(CURVATURE), *metric = SCRATCH(METRIC);
-    const frwr_real *point = SCRATCH(POINT), *low = SHARED(LOW), *high = SHARED(HIGH);
     frwr_real *factor = SCRATCH(FACTOR), *scaled = SCRATCH(SPARE), *trial = SCRATCH(TRIAL);
     lanes indefinite = ZERO;
     int row = 0;
     for (int i = 0; i < joints; row += LANES * ++i) {
-        lanes slope = load(gradient + LANES * i), here = load(point + LANES * i), residual = slope;
+        lanes slope = load(gradient + LANES * i), loose = load(SCRATCH(LOOSE) + LANES * i), residual = slope;
         lanes least = damping * load(metric + row + LANES * i);
         lanes pivot = load(curvature + row + LANES * i) + least + slope * slope;
         for (int j = 0, above = 0; j < i; above += LANES * ++j) {
@@ -138,17 +137,17 @@ INLINE lanes solve(const donut_problem *problem, int at, lanes damping) {
             store(scaled + LANES * j, entry);
             store(factor + row + LANES * j, lower);
             pivot -= entry * lower;
-            residual -= lower * load(trial + LANES * j);
+            residual -= entry * load(trial + LANES * j);
         }
-        lanes loose = if_greater(if_greater(slope, ZERO, high[i] - here, here - low[i]), ZERO, ONE, ZERO);
         indefinite = if_greater(ZERO, pivot * loose, ONE, indefinite);
-        store(factor + row + LANES * i, loose / maximum(maximum(pivot, -pivot), least * REAL(0.1) + TINY));
-        store(trial + LANES * i, residual);
+        lanes inverse = loose / maximum(maximum(pivot, -pivot), least * REAL(0.1) + TINY);
+        store(factor + row + LANES * i, inverse);
+        store(trial + LANES * i, if_greater(loose, ZERO, residual * inverse, load(trial + LANES * i)));
     }
     for (int i = joints - 1; i >= 0; i--) {
         row -= LANES * (i + 1);
         int entry = row + LANES * i;
-        lanes value = load(trial + LANES * i) * load(factor + entry);
+        lanes value = load(trial + LANES * i);
         for (int j = i + 1; j < joints; j++) {
             entry += LANES * j;
             value -= load(factor + entry) * load(trial + LANES * j);
@@ -159,18 +158,48 @@ INLINE lanes solve(const donut_problem *problem, int at, lanes damping) {
 }
 
 /*
+ * In the `chosen` lanes, hold the joint that TRIAL first carries out of bounds at that bound. Gives 1 where
+ * there is one. Clipping the step instead would leave a narrow ridge, and stall against the bound.
+ */
+INLINE lanes pin(const donut_problem *problem, int at, lanes chosen) {
+    const frwr_real *point = SCRATCH(POINT), *low = SHARED(LOW), *high = SHARED(HIGH);
+    frwr_real *trial = SCRATCH(TRIAL), *loose = SCRATCH(LOOSE), *shares = SCRATCH(SPARE);
+    lanes first = ONE;
+    for (int i = 0; i < problem->joints; i++) {
+        lanes here = load(point + LANES * i), move = load(trial + LANES * i);
+        lanes room = if_greater(move, ZERO, high[i] - here, here - low[i]), size = maximum(move, -move);
+        lanes share = if_greater(size * chosen * load(loose + LANES * i), room, room / size, splat(2));
+        store(shares + LANES * i, share);
+        first = minimum(share, first);
+    }
+    for (int i = 0; i < problem->joints; i++) {
+        lanes share = load(shares + LANES * i), move = load(trial + LANES * i);
+        store(loose + LANES * i, if_greater(share, first, load(loose + LANES * i), ZERO));
+        store(trial + LANES * i, if_greater(share, first, move, move * share));
+    }
+    return if_greater(ONE, first, ONE, ZERO);
+}
+
+/*
  * Move POINT on where its last move was `accepted`, else part of the way back, and adapt the damping.
  * Gives the most that any lane still hopes to gain.
  */
-INLINE frwr_real take_step(const donut_problem *problem, int at, lanes *damping, lanes accepted) {
-    const frwr_real *gradient = SCRATCH(GRADIENT), *metric = SCRATCH(METRIC), *trial = SCRATCH(TRIAL);
+INLINE frwr_real take_step(const donut_problem *problem, int at, lanes *damping, lanes accepted, int solves) {
+    const frwr_real *gradient = SCRATCH(GRADIENT), *metric = SCRATCH(METRIC);
     const frwr_real *low = SHARED(LOW), *high = SHARED(HIGH);
-    frwr_real *point = SCRATCH(POINT), *origin = SCRATCH(ORIGIN), *step = SCRATCH(STEP);
+    frwr_real *point = SCRATCH(POINT), *origin = SCRATCH(ORIGIN), *step = SCRATCH(STEP), *trial = SCRATCH(TRIAL);
     lanes used = *damping, indefinite = ZERO, gain = ZERO, length = splat(TINY);
-    for (int attempt = 0; attempt < 3; attempt++) {
+    /* A joint that the gradient presses against its bound stays there. */
+    for (int i = 0; i < problem->joints; i++) {
+        lanes here = load(point + LANES * i);
+        lanes room = if_greater(load(gradient + LANES * i), ZERO, high[i] - here, here - low[i]);
+        store(SCRATCH(LOOSE) + LANES * i, if_greater(room, ZERO, ONE, ZERO));
+        store(trial + LANES * i, ZERO);
+    }
+    for (int attempt = 1;; attempt++) {
         indefinite = solve(problem, at, used) * accepted;
-        if (largest(indefinite) == 0) break;
         used = if_greater(indefinite, ZERO, used * REAL(3) + REAL(0.02), used);
+        if (attempt >= solves || largest(indefinite + pin(problem, at, accepted - indefinite)) == 0) break;
     }
     for (int i = 0; i < problem->joints; metric += LANES * ++i) {
         lanes value = load(trial + LANES * i), product = load(metric + LANES * i) * value * REAL(0.5);
@@ -178,6 +207,7 @@ INLINE frwr_real take_step(const donut_problem *problem, int at, lanes *damping,
         gain += value * load(gradient + LANES * i);
         length += (value + value) * product;
     }
+    gain = maximum(gain, -gain);
     /* A step stays within about one standard deviation, unless it is far down a tail. */
     lanes share = lanes_sqrt(minimum((gain + REAL(0.7)) / length, ONE));
     for (int i = 0; i < problem->joints; i++) {
@@ -248,7 +278,9 @@ KERNEL void frwr_donut_climb(const donut_problem *given, int group, int at, int 
         highest = maximum(value, highest);
         if (index < points || index == last) continue;
         differentiate(problem, at, mass);
-        if (take_step(problem, at, &damping, if_greater(highest - SLACK, value, ZERO, ONE)) < CONVERGED) break;
+        lanes accepted = if_greater(highest - SLACK, value, ZERO, ONE);
+        int solves = (int)problem->donut[points ? ROUGH_SOLVES : FINE_SOLVES];
+        if (take_step(problem, at, &damping, accepted, solves) < CONVERGED) break;
     }
     store(score_or_sign, highest);
 }

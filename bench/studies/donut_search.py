@@ -105,7 +105,7 @@ def share_of_peak(policy, position, exploration=None, starts=64):
 
 
 def random_mixture(generator, components, joints, decades=0.0, backend=None):
-    """Components that all matter near position zero, with widths that differ by up to `decades` powers of ten."""
+    """Components that all matter near position zero, with widths up to `decades` powers of ten apart."""
     size = 2 * joints
     shapes = generator.normal(size=(components, size, size))
     covariances = shapes @ shapes.swapaxes(1, 2) / size + generator.choice([0.02, 0.1, 0.5]) * np.eye(size)

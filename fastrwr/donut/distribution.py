@@ -25,7 +25,8 @@ def donut_ratios(
 
     With D dimensions and c = γ / (γ − 1), the donut's height at the mean, relative to the Gaussian's, is
     η = γ r_α^D − (γ − 1) r_β^D, and it peaks λ standard deviations out, where
-    λ² = 2 ln(c (r_α / r_β)^(D+2)) / (r_α² − r_β²). ε = 0 has η = 1 and λ = 0; ε = 1 has η = 0 and λ = `max_width`.
+    λ² = 2 ln(c (r_α / r_β)^(D+2)) / (r_α² − r_β²).
+    ε = 0 has η = 1 and λ = 0; ε = 1 has η = 0 and λ = `max_width`.
     """
     dimensions = checks.integer(dimensions, "dimensions", 1)
     exploration = checks.number(exploration, "exploration", 0, 1)
@@ -75,7 +76,7 @@ def donut_density(
     covariance = np.atleast_2d(checks.floats(covariance, "covariance"))
     if mean.ndim != 1 or covariance.shape != mean.shape * 2:
         raise InvalidValueError(
-            f"mean and covariance must have shapes (D,) and (D, D), but have {mean.shape} and {covariance.shape}"
+            f"mean has shape {mean.shape} and covariance {covariance.shape}, but (D,) and (D, D) are needed"
         )
     gaussian = Mixture([1.0], [mean], [covariance], backend=backend)
     return mixture_density(gaussian, points(x, len(mean)), exploration, *checked_shape(gamma, max_width))

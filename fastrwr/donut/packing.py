@@ -32,28 +32,31 @@ class Settings(NamedTuple):
 
 
 class Effort(NamedTuple):
-    """How hard the search works; `donut_layout` explains each field. `bench.studies.donut_search` measures it."""
+    """How hard the search works. `donut_layout` explains each field."""
 
     most_lanes: int
     least_lanes: int
     budget: int
     rough_steps: int
     fine_steps: int
+    rough_solves: int
+    fine_solves: int
     radii: list[tuple[float, float]]
 
 
 def effort(joints: int) -> Effort:
+    """More joints make a lane dearer, so they get fewer lanes within the same time."""
     centre, ring, within, beyond = (0.0, 0.0), (1.0, 0.0), (0.5, 0.3), (1.0, 0.8)
     if joints == 1:
-        return Effort(2, 2, 0, 2, 16, [centre, within, ring, beyond])
-    radii = [centre, ring, within, ring, beyond, ring, ring, within, ring, ring]
+        return Effort(2, 2, 0, 1, 16, 1, 1, [centre, within, ring, beyond])
+    radii = [centre, ring, within, ring, beyond, *[ring] * 5]
     if joints <= 3:
-        return Effort(24, 2, 480, 4, 16, radii)
-    return Effort(16, 1, 240, 4, 16, radii)
+        return Effort(24, 2, 480, 5, 16, 3, 4, radii)
+    return Effort(16, 1, 1680 // min(joints, 7), 4, 14 if joints <= 7 else 2 * joints, 2, 4, radii)
 
 
 def canonical(ordered: Factors) -> Factors:
-    """The components that have any weight, in an order that depends on neither their given order nor units."""
+    """The components with any weight, in an order that depends on neither their given order nor units."""
     order = np.lexsort([*ordered.pivots.T, *ordered.means.T])
     order = order[ordered.counts[order] > 0]
     return Factors(*(np.ascontiguousarray(array[order]) for array in ordered))
@@ -78,7 +81,7 @@ def floored(ordered: Factors, inputs: int, settings: Settings) -> Factors:
     given = algebra.roots(algebra.conditionals(ordered, inputs)).swapaxes(1, 2)
     stacked = np.concatenate([given, np.broadcast_to(np.diag(FLOOR * scale), given.shape)], axis=1)
     widened = algebra._from_roots(
-        ordered.counts, ordered.means, np.linalg.qr(stacked, mode="r").swapaxes(1, 2)
+        ordered.counts, ordered.means, np.swapaxes(np.linalg.qr(stacked, mode="r"), 1, 2)
     )
     lower, pivots = ordered.lower.copy(), ordered.pivots.copy()
     lower[:, inputs:, inputs:], pivots[:, inputs:] = widened.lower, widened.pivots
@@ -90,7 +93,7 @@ def _bounds(ordered: Factors, inputs: int, settings: Settings) -> tuple[Array, A
     if settings.max_velocity is not None:
         return -settings.max_velocity, settings.max_velocity
     if settings.as_published:
-        return np.full(means.shape[1], -at.UNBOUNDED), np.full(means.shape[1], at.UNBOUNDED)
+        return np.full(means.shape[1], -np.inf), np.full(means.shape[1], np.inf)
     return (means - margins).min(axis=0), (means + margins).max(axis=0)
 
 
@@ -126,6 +129,8 @@ def _constants(
         at.GRID_POINTS: len(plan.radii),
         at.ROUGH_STEPS: plan.rough_steps,
         at.FINE_STEPS: plan.fine_steps,
+        at.ROUGH_SOLVES: plan.rough_solves,
+        at.FINE_SOLVES: plan.fine_solves,
     }
     header[at.ALPHA_AT_0], header[at.BETA_AT_0] = donut_ratios(joints, 0, settings.gamma, settings.max_width)
     header[at.ALPHA_AT_1], header[at.BETA_AT_1] = donut_ratios(joints, 1, settings.gamma, settings.max_width)
@@ -160,7 +165,7 @@ def pack(mixture: Array, ordered: Factors, inputs: int, settings: Settings) -> A
     fields(model)[list(header)] = list(header.values())
     for which, values in constants.items():
         part(model, which, sizes[which])[:] = np.ravel(values)
-    if not np.isfinite(fields(model)).all():
+    if not all(np.isfinite(constants[which]).all() for which in constants.keys() - {at.LOWER, at.UPPER}):
         raise InvalidValueError(
             "the mixture's variances span too many orders of magnitude for a donut policy"
         )

@@ -12,8 +12,8 @@ from fastrwr.donut import distribution, packing
 from fastrwr.errors import InvalidValueError
 from fastrwr.kernels import donut_layout as at
 from fastrwr.kernels import layout
-from fastrwr.kernels.donut_layout import OWN_EXPLORATION, UNBOUNDED
-from fastrwr.kernels.layout import MAX_VALUE, Factors
+from fastrwr.kernels.donut_layout import OWN_EXPLORATION
+from fastrwr.kernels.layout import MAX_VALUE
 from fastrwr.mixture import Mixture, Regressor, packed
 from fastrwr.mixture import factors as algebra
 from fastrwr.mixture.factors import Features
@@ -26,11 +26,12 @@ def _settings(
     max_velocity: Any, gamma: float, max_width: float, as_published: Any, joints: int
 ) -> packing.Settings:
     if max_velocity is not None:
-        max_velocity = checks.bounded(max_velocity, "max_velocity", 1 / UNBOUNDED, UNBOUNDED)
+        max_velocity = checks.finite(max_velocity, "max_velocity")
         if max_velocity.shape not in ((), (1,), (joints,)):
             raise InvalidValueError(
                 f"max_velocity must be a number or one a joint ({joints}), but has shape {max_velocity.shape}"
             )
+        checks.number(max_velocity.min(), "max_velocity", above=0)
         max_velocity = np.full(joints, max_velocity)
     if not isinstance(as_published, (bool, np.bool_)):
         raise InvalidValueError(f"as_published must be True or False, but is {as_published!r}")
@@ -38,7 +39,7 @@ def _settings(
 
 
 class DonutPolicy(Model):
-    """v = argmax Σ_k ρ_k(p) Donut(v; μ_k(p), Σ_k, ε(p)), Eq. 7 of Grollman and Billard, "Learning from Failure".
+    """v = argmax Σ_k ρ_k(p) Donut(v; μ_k(p), Σ_k, ε(p)): Eq. 7 of Grollman and Billard.
 
     Args:
         mixture: Over positions and velocities. The policy is a snapshot of it.
@@ -73,15 +74,15 @@ class DonutPolicy(Model):
         self._adopt(Regressor(mixture, inputs, backend=backend), max_velocity, gamma, max_width, as_published)
         packing.state(self._packed)["random"][:] = layout.random_state(seed)
 
-    def _adopt(self, regressor: Regressor, *arguments: Any) -> None:
+    def _adopt(self, regressor: Regressor, max_velocity: Any, gamma: float, max_width: float, as_published: bool) -> None:
         self._input_count, self._joints = len(regressor.inputs), len(regressor.outputs)
         checks.within_limit(self._joints, at.MAX_JOINTS, "joints")
-        max_velocity, gamma, max_width, as_published = arguments
         self._settings = _settings(max_velocity, gamma, max_width, as_published, self._joints)
         self._ordered = packing.canonical(regressor._ordered)
         mixture, _ = packed.pack(self._ordered, regressor.backend, self._input_count)
         self._packed = packing.pack(mixture, self._ordered, self._input_count, self._settings)
         self._handle = kernels.bind(regressor.backend, self._packed)
+        # What `reset` clears: STARTED, PREVIOUS and SIDES lie side by side.
         offsets = packing.fields(self._packed)
         self._trial = offsets[int(offsets[at.STARTED]) : int(offsets[at.SIDES]) + self._joints]
         self._velocity = kernels.load(regressor.backend, "donut", "velocity")
@@ -130,12 +131,15 @@ class DonutPolicy(Model):
 
     @property
     def bounds(self) -> tuple[Array, Array]:
-        """The lowest and the highest velocity that the search considers, each of shape (D,); infinite for none."""
-        lower, upper = (
-            checks.frozen(np.where(abs(bound) == UNBOUNDED, np.copysign(np.inf, bound), bound))
-            for bound in (packing.part(self._packed, at.LOWER), packing.part(self._packed, at.UPPER))
-        )
-        return lower, upper
+        """The lowest and the highest velocity that the search considers, shape (D,) each; may be infinite."""
+        lower, upper = packing.part(self._packed, at.LOWER), packing.part(self._packed, at.UPPER)
+        return checks.frozen(lower), checks.frozen(upper)
+
+    @property
+    def mixture(self) -> Mixture:
+        """A copy of the mixture, with its components sorted and those without weight left out."""
+        factors = algebra.reorder(self._ordered, np.argsort([*self.inputs, *self.outputs]).tolist())
+        return Mixture._from_factors(factors, self.names, self.backend)
 
     def _positions(self, position: ArrayLike) -> Array:
         return checks.samples(position, self._input_count, self.input_names, "position", "policy")
@@ -194,12 +198,12 @@ class DonutPolicy(Model):
         return result if result.ndim else float(result)
 
     def conditional(self, position: ArrayLike) -> Mixture:
-        """The Gaussians over velocity that become the donuts at one position (Eq. 2), with the variance floor."""
-        factors: Factors = self._regressor._conditional(self._finite_positions(position))
+        """The Gaussians that become the donuts at one position (Eq. 2), with the variance floor."""
+        factors = self._regressor._conditional(self._finite_positions(position))
         return Mixture._from_factors(factors, self.output_names, self.backend)
 
     def density(self, position: ArrayLike, velocities: ArrayLike, exploration: float | None = None) -> Any:
-        """The donut mixture's density at one position: a float, or shape (n,) for `velocities` of shape (n, D).
+        """The donut mixture's density at one position: a float, or shape (n,) for velocities (n, D).
 
         It integrates to 1 over all velocities, whatever the bounds and the side. With one joint,
         `velocities` may have shape (n,).

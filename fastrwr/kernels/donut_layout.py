@@ -15,7 +15,6 @@ from fastrwr.kernels.layout import LANES, RANDOM_SIZE
 
 MAX_JOINTS = 32
 OWN_EXPLORATION = -1.0  # Asks the kernel for the ε of Eq. 8.
-UNBOUNDED = 1e30  # Stands for no bound, and fits float32.
 
 (
     PUBLISHED,
@@ -32,6 +31,8 @@ UNBOUNDED = 1e30  # Stands for no bound, and fits float32.
     GRID_POINTS,  # For each lane.
     ROUGH_STEPS,  # Newton steps for each lane.
     FINE_STEPS,  # Newton steps for the finalists.
+    ROUGH_SOLVES,  # How often a step may be solved for, with more damping or another joint at its bound.
+    FINE_SOLVES,
     # Constant parts
     SCALE,  # (D,)
     UNIT,  # (D,) what a velocity is multiplied by in Eq. 8
@@ -72,11 +73,12 @@ UNBOUNDED = 1e30  # Stands for no bound, and fits float32.
     GRADIENT,
     SPARE,
     TRIAL,
+    LOOSE,  # 1 for a joint that the step may move freely, else 0
     CURVATURE,  # (triangle,)
     METRIC,
     FACTOR,
     HEADER_SIZE,
-) = range(54)
+) = range(57)
 
 # A component's triangles: its conditional covariance Σ = R Rᵀ, R, R⁻¹ and Σ⁻¹.
 COVARIANCE, ROOT, WHITENING, PRECISION, TRIANGLE_COUNT = range(5)
@@ -96,6 +98,6 @@ def changing_parts(components: int, inputs: int, joints: int) -> dict[int, int]:
         PHASES: joints * LANES,
         TERMS: 2 * components * LANES,
         WHITENED: max(components * joints, inputs) * LANES,
-        **dict.fromkeys([POINT, ORIGIN, STEP, BEST, FINALISTS, GRADIENT, SPARE, TRIAL], joints * LANES),
+        **dict.fromkeys([POINT, ORIGIN, STEP, BEST, FINALISTS, GRADIENT, SPARE, TRIAL, LOOSE], joints * LANES),
         **dict.fromkeys([CURVATURE, METRIC, FACTOR], joints * (joints + 1) // 2 * LANES),
     }

@@ -37,7 +37,7 @@ from fastrwr.kernels.numba_.tiles import LOWEST_SCORE, Lanes, Pointer
 FADED = -40.0
 # Log-densities closer than this are equal: rounding, and so the backend, must not decide between them.
 MARGIN = 1e-10
-# A step may lose this much log-density, as one along a curved ridge does before the next returns to the crest.
+# A step may lose this much log-density: one leaves a curved ridge, and the next returns to the crest.
 SLACK = 3e-3
 # A lane has converged once a step promises less than this.
 CONVERGED = 1e-14
@@ -59,7 +59,7 @@ class Problem(NamedTuple):
 
 @_define
 def plain_loops(_: Any) -> Any:
-    """Keep LLVM from unrolling the calling function's loops: they are short, and it would run and compile slower."""
+    """Keep LLVM from unrolling the caller's loops, which are short: that doubles the time to compile."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         builder.function.attributes.add("optsize")
@@ -82,7 +82,7 @@ def triangle(donut: Pointer, joints: int, k: int, which: int) -> Pointer:
 
 @device
 def _decay(x: Lanes) -> Lanes:
-    """eˣ for FADED ≤ x ≤ 0, as a series to the 32nd power: smooth, within 1e-8, and half the work of `exp`."""
+    """eˣ for FADED ≤ x ≤ 0, as a series to the 32nd power: smooth, within 1e-8, half the work of `exp`."""
     x *= 1 / 32
     y = fma(fma(fma(fma(fma(x, 1 / 120, 1 / 24), x, 1 / 6), x, 0.5), x, 1.0), x, 1.0)
     y *= y
@@ -175,15 +175,14 @@ def _differentiate(donut: Pointer, problem: Problem, mass: Lanes) -> None:
 def _solve(donut: Pointer, joints: int, damping: Lanes) -> Lanes:
     """TRIAL = the damped Newton step on log f, by L D Lᵀ. Gives 1 where a pivot was negative and was flipped.
 
-    A joint that the gradient presses against its bound gets an inverse pivot of zero, and so stays.
+    A joint that is not LOOSE gets an inverse pivot of zero, and so keeps the move that TRIAL holds for it.
     """
     plain_loops()
     gradient, curvature, metric = part(donut, at.GRADIENT), part(donut, at.CURVATURE), part(donut, at.METRIC)
     factor, scaled, trial = part(donut, at.FACTOR), part(donut, at.SPARE), part(donut, at.TRIAL)
-    point, low, high = part(donut, at.POINT), part(donut, at.LOW), part(donut, at.HIGH)
     indefinite, row = narrow(0.0), 0
     for i in range(joints):
-        slope, here = load(gradient, LANES * i), load(point, LANES * i)
+        slope, loose = load(gradient, LANES * i), load(part(donut, at.LOOSE), LANES * i)
         least = damping * load(metric, row + LANES * i)
         pivot, residual = fma(slope, slope, load(curvature, row + LANES * i) + least), slope
         above = 0
@@ -195,16 +194,16 @@ def _solve(donut: Pointer, joints: int, damping: Lanes) -> Lanes:
             lower = entry * load(factor, above + LANES * j)
             store(scaled, LANES * j, entry)
             store(factor, row + LANES * j, lower)
-            pivot, residual = fms(entry, lower, pivot), fms(lower, load(trial, LANES * j), residual)
+            pivot, residual = fms(entry, lower, pivot), fms(entry, load(trial, LANES * j), residual)
             above += LANES * (j + 1)
-        free = if_greater(if_greater(slope, 0.0, high[i] - here, here - low[i]), 0.0, 1.0, 0.0)
-        indefinite = if_greater(0.0, pivot * free, 1.0, indefinite)
-        store(factor, row + LANES * i, free / maximum(maximum(pivot, 0.0 - pivot), fma(least, 0.1, TINY)))
-        store(trial, LANES * i, residual)
+        indefinite = if_greater(0.0, pivot * loose, 1.0, indefinite)
+        inverse = loose / maximum(maximum(pivot, 0.0 - pivot), fma(least, 0.1, TINY))
+        store(factor, row + LANES * i, inverse)
+        store(trial, LANES * i, if_greater(loose, 0.0, residual * inverse, load(trial, LANES * i)))
         row += LANES * (i + 1)
     for i in range(joints - 1, -1, -1):
         row -= LANES * (i + 1)
-        value, entry = load(trial, LANES * i) * load(factor, row + LANES * i), row + LANES * i
+        value, entry = load(trial, LANES * i), row + LANES * i
         for j in range(i + 1, joints):
             entry += LANES * j
             value = fms(load(factor, entry), load(trial, LANES * j), value)
@@ -213,19 +212,50 @@ def _solve(donut: Pointer, joints: int, damping: Lanes) -> Lanes:
 
 
 @device
-def _step(donut: Pointer, joints: int, damping: Lanes, accepted: Lanes) -> tuple[Lanes, float]:
+def _pin(donut: Pointer, joints: int, chosen: Lanes) -> Lanes:
+    """In the `chosen` lanes, hold the joint that TRIAL first carries out of bounds at that bound.
+
+    Gives 1 where there is one. Clipping the step instead would leave a narrow ridge, and stall at the bound.
+    """
+    plain_loops()
+    point, low, high = part(donut, at.POINT), part(donut, at.LOW), part(donut, at.HIGH)
+    trial, loose, shares = part(donut, at.TRIAL), part(donut, at.LOOSE), part(donut, at.SPARE)
+    first = narrow(1.0)
+    for i in range(joints):
+        here, move = load(point, LANES * i), load(trial, LANES * i)
+        room, size = if_greater(move, 0.0, high[i] - here, here - low[i]), maximum(move, 0.0 - move)
+        share = if_greater(size * chosen * load(loose, LANES * i), room, room / size, 2.0)
+        store(shares, LANES * i, share)
+        first = minimum(share, first)
+    for i in range(joints):
+        share, move = load(shares, LANES * i), load(trial, LANES * i)
+        store(loose, LANES * i, if_greater(share, first, load(loose, LANES * i), 0.0))
+        store(trial, LANES * i, if_greater(share, first, move, move * share))
+    return if_greater(1.0, first, 1.0, 0.0)
+
+
+@device
+def _step(donut: Pointer, joints: int, damping: Lanes, accepted: Lanes, solves: float) -> tuple[Lanes, float]:
     """Move POINT on where its last move was `accepted`, else part of the way back.
 
     Gives the next damping, and the most that any lane still hopes to gain.
     """
     plain_loops()
-    used = damping
-    for _ in range(3):
-        indefinite = _solve(donut, joints, used) * accepted
-        if largest(indefinite) == 0.0:
-            break
-        used = if_greater(indefinite, 0.0, fma(used, 3.0, 0.02), used)
     gradient, metric, trial = part(donut, at.GRADIENT), part(donut, at.METRIC), part(donut, at.TRIAL)
+    point, low, high = part(donut, at.POINT), part(donut, at.LOW), part(donut, at.HIGH)
+    # A joint that the gradient presses against its bound stays there.
+    for i in range(joints):
+        here = load(point, LANES * i)
+        room = if_greater(load(gradient, LANES * i), 0.0, high[i] - here, here - low[i])
+        store(part(donut, at.LOOSE), LANES * i, if_greater(room, 0.0, 1.0, 0.0))
+        store(trial, LANES * i, narrow(0.0))
+    used = damping
+    while True:
+        indefinite = _solve(donut, joints, used) * accepted
+        used = if_greater(indefinite, 0.0, fma(used, 3.0, 0.02), used)
+        solves -= 1
+        if solves <= 0 or largest(indefinite + _pin(donut, joints, accepted - indefinite)) == 0.0:
+            break
     gain, length = narrow(0.0), narrow(TINY)
     for i in range(joints):
         value = load(trial, LANES * i)
@@ -234,10 +264,10 @@ def _step(donut: Pointer, joints: int, damping: Lanes, accepted: Lanes) -> tuple
             product = fma(load(metric, LANES * j), load(trial, LANES * j), product)
         gain, length = fma(value, load(gradient, LANES * i), gain), fma(value + value, product, length)
         metric = pointer(metric, LANES * (i + 1))
+    gain = maximum(gain, 0.0 - gain)
     # A step stays within about one standard deviation, unless it is far down a tail.
     share = sqrt(minimum((gain + 0.7) / length, 1.0))
-    point, origin, step = part(donut, at.POINT), part(donut, at.ORIGIN), part(donut, at.STEP)
-    low, high = part(donut, at.LOW), part(donut, at.HIGH)
+    origin, step = part(donut, at.ORIGIN), part(donut, at.STEP)
     for i in range(joints):
         slot = LANES * i
         start = if_greater(accepted, 0.0, load(point, slot), load(origin, slot))
@@ -306,6 +336,7 @@ def climb(donut: Pointer, problem: Problem, group: int, points: int, steps: int)
     if points:
         _lay_grid(donut, problem, group, signs)
     highest, damping = narrow(LOWEST_SCORE), narrow(FIRST_DAMPING)
+    solves = donut[at.ROUGH_SOLVES] if points else donut[at.FINE_SOLVES]
     last = points + steps if steps else points - 1
     for index in range(last + 1):
         if index < points:
@@ -321,7 +352,7 @@ def climb(donut: Pointer, problem: Problem, group: int, points: int, steps: int)
         highest = maximum(value, highest)
         if points <= index < last:
             _differentiate(donut, problem, mass)
-            damping, hope = _step(donut, joints, damping, if_greater(highest - SLACK, value, 0.0, 1.0))
+            damping, hope = _step(donut, joints, damping, if_greater(highest - SLACK, value, 0.0, 1.0), solves)
             if hope < CONVERGED:
                 break
     return highest

@@ -9,7 +9,6 @@ from bench.models import recorded
 from bench.studies.donut_search import Landscape, random_mixture
 from fastrwr import DonutPolicy
 
-
 RECORDED = "K=16 joints=7, Franka"
 
 

@@ -74,7 +74,9 @@ class DonutPolicy(Model):
         self._adopt(Regressor(mixture, inputs, backend=backend), max_velocity, gamma, max_width, as_published)
         packing.state(self._packed)["random"][:] = layout.random_state(seed)
 
-    def _adopt(self, regressor: Regressor, max_velocity: Any, gamma: float, max_width: float, as_published: bool) -> None:
+    def _adopt(
+        self, regressor: Regressor, max_velocity: Any, gamma: float, max_width: float, as_published: bool
+    ) -> None:
         self._input_count, self._joints = len(regressor.inputs), len(regressor.outputs)
         checks.within_limit(self._joints, at.MAX_JOINTS, "joints")
         self._settings = _settings(max_velocity, gamma, max_width, as_published, self._joints)

@@ -98,6 +98,8 @@ def changing_parts(components: int, inputs: int, joints: int) -> dict[int, int]:
         PHASES: joints * LANES,
         TERMS: 2 * components * LANES,
         WHITENED: max(components * joints, inputs) * LANES,
-        **dict.fromkeys([POINT, ORIGIN, STEP, BEST, FINALISTS, GRADIENT, SPARE, TRIAL, LOOSE], joints * LANES),
+        **dict.fromkeys(
+            [POINT, ORIGIN, STEP, BEST, FINALISTS, GRADIENT, SPARE, TRIAL, LOOSE], joints * LANES
+        ),
         **dict.fromkeys([CURVATURE, METRIC, FACTOR], joints * (joints + 1) // 2 * LANES),
     }

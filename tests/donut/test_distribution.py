@@ -17,7 +17,9 @@ def test_ratios_match_the_reference(reference):
 def test_density_is_the_difference_of_two_scipy_gaussians(backend):
     mean, covariance = np.array([1.0, -2.0]), np.array([[2.0, 0.6], [0.6, 0.5]])
     x = np.random.default_rng(0).normal(size=(50, 2)) * 3
-    outer, inner = (stats.multivariate_normal(mean, covariance / r**2).pdf(x) for r in donut_ratios(2, 0.7, 3, 4))
+    outer, inner = (
+        stats.multivariate_normal(mean, covariance / r**2).pdf(x) for r in donut_ratios(2, 0.7, 3, 4)
+    )
     found = donut_density(x, mean, covariance, 0.7, 3, 4, backend=backend)
     np.testing.assert_allclose(found, 3 * outer - 2 * inner, rtol=1e-9)
 
@@ -45,7 +47,9 @@ def test_a_donut_is_non_negative_and_integrates_to_one(dimensions, exploration, 
     density = donut_density(line, np.zeros(dimensions), np.eye(dimensions), exploration, gamma, width)
     sphere = 2 * np.pi ** (dimensions / 2) / special.gamma(dimensions / 2)
     assert density.min() >= 0
-    assert integrate.simpson(density * sphere * radii**dimensions, x=np.log(radii)) == pytest.approx(1, abs=1e-5)
+    assert integrate.simpson(density * sphere * radii**dimensions, x=np.log(radii)) == pytest.approx(
+        1, abs=1e-5
+    )
 
 
 def test_one_dimension_takes_numbers_and_a_list_of_points():

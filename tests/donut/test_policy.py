@@ -11,7 +11,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.studies.donut_search import fitted_mixture, random_mixture
-from fastrwr import DonutPolicy, FileContentError, InvalidValueError, LimitError, Mixture, fit_mixture, load, storage
+from fastrwr import (
+    DonutPolicy,
+    FileContentError,
+    InvalidValueError,
+    LimitError,
+    Mixture,
+    fit_mixture,
+    load,
+    storage,
+)
 
 BOTH = pytest.mark.parametrize("as_published", [False, True])
 
@@ -40,7 +49,9 @@ def test_reference_values(example, reference):
     for peak in values["peaks"]:
         velocity = policy.velocity(position, peak["exploration"])
         assert velocity == pytest.approx([peak["velocity"]], abs=1e-5)
-        assert policy.density(position, velocity, peak["exploration"]) == pytest.approx(peak["density"], abs=1e-9)
+        assert policy.density(position, velocity, peak["exploration"]) == pytest.approx(
+            peak["density"], abs=1e-9
+        )
     assert policy.velocity(position) == pytest.approx([values["peaks"][1]["velocity"]], abs=1e-5)
 
 
@@ -148,7 +159,7 @@ def test_constant_and_collinear_columns_and_an_empty_component(backend, as_publi
 
 def test_inputs_in_any_order_by_name_and_as_a_data_frame(backend):
     plain = random_mixture(np.random.default_rng(0), 3, 2)
-    mixture = Mixture(plain.weights, plain.means, plain.covariances, names="a b c d".split(), backend=backend)
+    mixture = Mixture(plain.weights, plain.means, plain.covariances, names=["a", "b", "c", "d"], backend=backend)
     policy = DonutPolicy(mixture, ["d", "a"])
     assert (policy.inputs, policy.outputs, policy.output_names) == ((3, 0), (1, 2), ("b", "c"))
     expected = DonutPolicy(mixture.marginal([3, 0, 1, 2]), [0, 1]).velocity([0.3, -0.1])
@@ -179,7 +190,11 @@ def test_any_form_of_position_gives_the_same_answer(backend):
 
 
 def test_a_batch_is_its_rows_in_order(backend):
-    path, policy, twin = np.random.default_rng(0).normal(size=(6, 2)), two_joints(backend), two_joints(backend)
+    path, policy, twin = (
+        np.random.default_rng(0).normal(size=(6, 2)),
+        two_joints(backend),
+        two_joints(backend),
+    )
     np.testing.assert_array_equal(policy.velocity(path), [twin.velocity(row) for row in path])
     np.testing.assert_allclose(policy.exploration(path), [twin.exploration(row) for row in path])
     assert policy._to_document() == twin._to_document()
@@ -192,7 +207,9 @@ def test_a_call_with_out_makes_no_array(backend):
     tracemalloc.start()
     for _ in range(100):
         policy.velocity(position, out=out)
-    arrays = tracemalloc.take_snapshot().filter_traces([tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)])
+    arrays = tracemalloc.take_snapshot().filter_traces(
+        [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+    )
     tracemalloc.stop()
     assert not arrays.traces
 
@@ -291,7 +308,21 @@ def test_saving_at_any_point_changes_nothing(backend, tmp_path_factory, seed, jo
         np.testing.assert_array_equal(carry_on(twin), expected)
 
 
-HOSTILE = [None, True, "x", -1, 0.5, 1e308, 10**400, [], [[]], [1], [0.5] * 2, [1e308] * 2, [[1e-199] * 4] * 5]
+HOSTILE = [
+    None,
+    True,
+    "x",
+    -1,
+    0.5,
+    1e308,
+    10**400,
+    [],
+    [[]],
+    [1],
+    [0.5] * 2,
+    [1e308] * 2,
+    [[1e-199] * 4] * 5,
+]
 HOSTILE += [[[1e308] * 4] * 5, [[1e308] * 6] * 5, [1e-300] * 5, [7] * 4, [0] * 100, {"a": 1}]
 
 

@@ -55,7 +55,9 @@ def test_the_benchmarks_peak_is_no_worse_than_its_peers(backend):
 @pytest.mark.parametrize("joints", [1, 3, 7])
 def test_a_needle_beside_a_wide_component_is_found(backend, joints):
     covariances = [np.eye(joints + 1), np.diag([1, *[1e-12] * joints])]
-    mixture = Mixture([0.999, 0.001], [[0] * (joints + 1), [0, *[2.345] * joints]], covariances, backend=backend)
+    mixture = Mixture(
+        [0.999, 0.001], [[0] * (joints + 1), [0, *[2.345] * joints]], covariances, backend=backend
+    )
     velocity = DonutPolicy(mixture, [0], as_published=True).velocity(0, 1.0)
     assert np.linalg.norm(velocity - 2.345) == pytest.approx(6e-6, rel=1e-3)
 
@@ -84,7 +86,9 @@ def test_backends_agree_along_a_path(unavailable, seed, joints):
         unavailable(str(error))
     path = np.random.default_rng(seed).normal(size=(10, joints)).cumsum(axis=0) / 10
     for one, other in zip(*(study.random_cases(joints, 3, name, seed) for name in backends), strict=True):
-        np.testing.assert_allclose(one[0].velocity(path, one[2]), other[0].velocity(path, one[2]), atol=1e-10, rtol=0)
+        np.testing.assert_allclose(
+            one[0].velocity(path, one[2]), other[0].velocity(path, one[2]), atol=1e-10, rtol=0
+        )
 
 
 @quick
@@ -92,7 +96,9 @@ def test_backends_agree_along_a_path(unavailable, seed, joints):
 def test_the_order_of_components_changes_nothing(backend, seed, joints, as_published):
     generator = np.random.default_rng(seed)
     mixture, order = study.random_mixture(generator, 6, joints, backend=backend), generator.permutation(6)
-    shuffled = Mixture(mixture.weights[order], mixture.means[order], mixture.covariances[order], backend=backend)
+    shuffled = Mixture(
+        mixture.weights[order], mixture.means[order], mixture.covariances[order], backend=backend
+    )
     path = generator.normal(size=(5, joints)) / 3
     one, other = (DonutPolicy(m, range(joints), as_published=as_published) for m in (mixture, shuffled))
     np.testing.assert_allclose(one.velocity(path), other.velocity(path), atol=1e-9)
@@ -108,7 +114,9 @@ def test_units_change_nothing_by_default(backend, seed, joints):
     path = generator.normal(size=(5, joints)) / 3
     one, other = (DonutPolicy(m, range(joints), backend=backend) for m in (mixture, scaled))
     np.testing.assert_allclose(other.exploration(path * units[:joints]), one.exploration(path), atol=1e-9)
-    np.testing.assert_allclose(other.velocity(path * units[:joints]) / units[joints:], one.velocity(path), atol=1e-8)
+    np.testing.assert_allclose(
+        other.velocity(path * units[:joints]) / units[joints:], one.velocity(path), atol=1e-8
+    )
 
 
 @quick
@@ -116,7 +124,10 @@ def test_units_change_nothing_by_default(backend, seed, joints):
 def test_the_kernel_explores_as_much_as_the_policy_reports(backend, seed, joints, as_published):
     generator = np.random.default_rng(seed)
     mixture = study.random_mixture(generator, 3, joints, backend=backend)
-    policy, position = DonutPolicy(mixture, range(joints), as_published=as_published), generator.normal(size=joints)
+    policy, position = (
+        DonutPolicy(mixture, range(joints), as_published=as_published),
+        generator.normal(size=joints),
+    )
     told = copy.copy(policy).velocity(position, policy.exploration(position))
     np.testing.assert_allclose(policy.velocity(position), told, atol=1e-9)
 

@@ -352,7 +352,9 @@ def climb(donut: Pointer, problem: Problem, group: int, points: int, steps: int)
         highest = maximum(value, highest)
         if points <= index < last:
             _differentiate(donut, problem, mass)
-            damping, hope = _step(donut, joints, damping, if_greater(highest - SLACK, value, 0.0, 1.0), solves)
+            damping, hope = _step(
+                donut, joints, damping, if_greater(highest - SLACK, value, 0.0, 1.0), solves
+            )
             if hope < CONVERGED:
                 break
     return highest

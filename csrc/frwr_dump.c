@@ -26,10 +26,15 @@ static frwr_real value_at(const unsigned char *dump, size_t index) {
 }
 
 static uint32_t checksum(const unsigned char *bytes, size_t size) {
+    /* What four steps of the reflected polynomial 0xEDB88320 make of each four bits. */
+    static const uint32_t steps[16] = {
+        0x00000000, 0x1DB71064, 0x3B6E20C8, 0x26D930AC, 0x76DC4190, 0x6B6B51F4, 0x4DB26158, 0x5005713C,
+        0xEDB88320, 0xF00F9344, 0xD6D6A3E8, 0xCB61B38C, 0x9B64C2B0, 0x86D3D2D4, 0xA00AE278, 0xBDBDF21C};
     uint32_t crc = 0xFFFFFFFFu;
     while (size-- > 0) {
         crc ^= *bytes++;
-        UNROLL for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (0xEDB88320u & -(crc & 1));
+        crc = crc >> 4 ^ steps[crc & 15];
+        crc = crc >> 4 ^ steps[crc & 15];
     }
     return ~crc;
 }

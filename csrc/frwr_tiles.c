@@ -6,21 +6,29 @@
 /* float32 halves the counts past this total. Near 2^24, N/(N + 1) rounds to 1 and variances only grow. */
 #define MOST_COUNT 0x1p18f
 
-#if WIDTH == 1
 enum { UNROLLED = FRWR_MAX_FEATURES < 8 ? FRWR_MAX_FEATURES : 8 };
 
-frwr_real frwr_score(const frwr_real *tile, const frwr_real *x, int inputs, frwr_real *z) {
-    frwr_real known[UNROLLED], distance = 0;
+/* `score`, with no loop counters over the first features and their z in registers. */
+INLINE lanes score_unrolled(const frwr_real *tile, const frwr_real *x, int inputs, lanes *z) {
+    lanes known[UNROLLED], distance = splat(0);
     UNROLL for (int i = 0; i < UNROLLED; i++) {
         const frwr_real *row = tile + tile_size(i);
-        frwr_real residual = x[i] - row[0];
-        UNROLL for (int j = 0; j < i; j++) residual -= row[LANES * (j + 1)] * known[j];
+        lanes residual = x[i] - load(row);
+        UNROLL for (int j = 0; j < i; j++) residual -= load(row + LANES * (j + 1)) * known[j];
         z[i] = known[i] = residual;
-        distance += residual * row[LANES * (i + 2)] * residual;
+        distance += residual * load(row + LANES * (i + 2)) * residual;
         if (i + 1 == inputs) break;
     }
     return score_from(UNROLLED, distance, tile, x, inputs, z);
 }
+
+#if WIDTH == 1
+frwr_real frwr_score(const frwr_real *tile, const frwr_real *x, int inputs, frwr_real *z) {
+    return score_unrolled(tile, x, inputs, z);
+}
+#else
+#undef score
+#define score score_unrolled
 #endif
 
 KERNEL int frwr_normaliser(const frwr_real *model, const frwr_real *x, frwr_real *peak, frwr_real *mass) {

@@ -6,15 +6,20 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fastrwr.checks import Array, ArrayLike
+from fastrwr.checks import NOTHING, Array, ArrayLike
+from fastrwr.donut import donut_ratios
 from fastrwr.errors import InvalidValueError
 from fastrwr.kernels import donut_layout, layout, selector_layout
 from fastrwr.kernels.layout import Factors
+from fastrwr.mixture import factors as algebra
+
+TOLERANCES = {"float32": 1e-3, "float64": 1e-9}
 
 
 class Port:
@@ -27,8 +32,10 @@ class Port:
     state: slice  # The values that a dump holds.
     factors: Factors  # Where the features lie, with the inputs first.
     inputs: int
+    resolved: int | None = None  # How many features densities are taken over, if not just the inputs.
     features: Sequence[object]  # What a message calls the features of `factors`.
     answer_in_c: str
+    constants: Array = NOTHING  # A table for `answer_in_c`.
     usage_in_c: str
 
     def __init__(self, model: Any) -> None:
@@ -48,9 +55,9 @@ class Port:
     def answer(self, model: Any, row: Array) -> list[ArrayLike]:
         raise NotImplementedError
 
-    def scales(self, expected: Array) -> Array:
-        """The size of each column of answers, to which its tolerance is relative."""
-        return np.asarray(np.maximum(abs(expected).max(axis=0), 1.0))
+    def tolerances(self, expected: Array, precision: str) -> Array:
+        """How far a sound build may stray, in each column of answers."""
+        return np.asarray(TOLERANCES[precision] * np.maximum(abs(expected).max(axis=0), 1.0))
 
 
 class MixturePort(Port):
@@ -102,16 +109,34 @@ class RegressorPort(Port):
     def answer(self, model: Any, row: Array) -> list[ArrayLike]:
         return [model.mean(row)]
 
-    def scales(self, expected: Array) -> Array:
+    def tolerances(self, expected: Array, precision: str) -> Array:
         spreads = np.sqrt(self.factors.pivots[:, self.inputs :]).max(axis=0)
-        return np.asarray(abs(expected).max(axis=0) + spreads)
+        roundings = 16 * float(np.finfo(precision).eps) * abs(expected).max(axis=0)
+        return np.asarray(TOLERANCES[precision] * (np.ptp(expected, axis=0) + spreads) + roundings)
 
 
 class DonutPort(RegressorPort):
     summary = "A donut policy (see frwr_donut.h)"
+    # A donut peaks on a whole ring, and rounding decides where on it. So the test takes any velocity at
+    # which the host's density, Eq. 7, is as high as at the host's own.
     answer_in_c = """
-    return frwr_donut_velocity(model, x, ${NAME}_INPUTS, FRWR_OWN_EXPLORATION, out, ${NAME}_OUTPUTS) ||
-           frwr_donut_reset(model);
+    enum { I = ${NAME}_INPUTS, D = ${NAME}_OUTPUTS };
+    const frwr_real *shape = x + I + 1, *component = shape + 4, *row = constants;
+    frwr_real velocity[D], height = 0;
+    if (frwr_donut_velocity(model, x, I, FRWR_OWN_EXPLORATION, velocity, D)) return 1;
+    /* The density at this velocity, as a share of that at Python's. Peaks of one height tie. */
+    for (; component != x + GIVEN; component += 1 + D) {
+        frwr_real distance = 0;
+        for (int i = 0; i < D; i++) {
+            frwr_real z = 0;
+            for (int j = 0; j <= i; j++) z += *row++ * (velocity[j] - component[1 + j]);
+            distance += z * z;
+        }
+        height += ${exp}(component[0] + shape[0] - shape[1] * distance) -
+                  ${exp}(component[0] + shape[2] - shape[3] * distance);
+    }
+    out[0] = height > 1 ? 1 : height;
+    return frwr_donut_reset(model);
 """
     usage_in_c = r"""
     frwr_real velocity[${NAME}_OUTPUTS];
@@ -129,11 +154,42 @@ class DonutPort(RegressorPort):
             fields + int(self.values[fields + at]) for at in (donut_layout.RANDOM, donut_layout.SIDES)
         )
         self.state = slice(random, sides + len(model.outputs))
+        # With the variance floor, as the search sees them.
+        self.factors = self.model._regressor._ordered
+        self.resolved = len(self.features)
+        self._roots = algebra.roots(algebra.conditionals(self.factors, self.inputs))
+        whitening = np.linalg.inv(self._roots.swapaxes(1, 2)).swapaxes(1, 2)
+        self.constants = whitening[:, np.tri(len(model.outputs), dtype=bool)]
+
+    def given(self, samples: Array, generator: np.random.Generator) -> Array:
+        """A position; log f at the host's velocity; the two Gaussians' shapes; each log-height and mean."""
+        model, joints, rows = copy.copy(self.model), self.sizes["OUTPUTS"], []
+        volumes = np.log(np.sqrt(2 * np.pi) * self._roots.diagonal(axis1=1, axis2=2)).sum(axis=1)
+        middle = self.factors.means[0, : self.inputs]
+        for position in np.where(model.covers(samples)[:, None], samples, middle):
+            peak, conditional = self._log_height(model, position), model.conditional(position)
+            # Where bounds shut out all of the mixture there is no height to compare, and both sides give 0.
+            peak = peak if np.isfinite(peak) else 1e30
+            ratios = np.array(donut_ratios(joints, model.exploration(position), model.gamma, model.max_width))
+            shapes = np.log([model.gamma, model.gamma - 1]) + joints * np.log(ratios), ratios**2 / 2
+            heights = np.log(np.maximum(conditional.weights, 1e-300)) - volumes - peak
+            components = np.column_stack([heights, conditional.means])
+            rows.append(np.hstack([position, peak, np.transpose(shapes).ravel(), components.ravel()]))
+        return np.array(rows)
+
+    @staticmethod
+    def _log_height(model: Any, position: Array) -> float:
+        velocity = model.velocity(position)
+        model.reset()
+        with np.errstate(all="ignore"):
+            height = float(model.density(position, velocity))
+        return math.log(height) if 1e-300 < height < math.inf else -math.inf
 
     def answer(self, model: Any, row: Array) -> list[ArrayLike]:
-        velocity = model.velocity(row)
-        model.reset()
-        return [velocity]
+        return [math.exp(min(0.0, self._log_height(model, row[: self.inputs]) - row[self.inputs]))]
+
+    def tolerances(self, expected: Array, precision: str) -> Array:
+        return np.full(1, 5e-3 if precision == "float32" else 1e-6)
 
 
 class SelectorPort(Port):
@@ -179,8 +235,8 @@ class SelectorPort(Port):
         model.update(x, model.actions[int(action)], reward)
         return answers
 
-    def scales(self, expected: Array) -> Array:
-        return np.ones(expected.shape[1])
+    def tolerances(self, expected: Array, precision: str) -> Array:
+        return np.full(expected.shape[1], TOLERANCES[precision])
 
 
 _PORTS = {

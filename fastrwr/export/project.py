@@ -70,11 +70,11 @@ def _limit(name: str, macro: str, size: int) -> str:
 
 def _fields(port: Port, name: str, precision: str) -> dict[str, object]:
     """What the templates ask for."""
-    names = {"name": name, "NAME": name.upper()}
+    names = {"name": name, "NAME": name.upper(), "exp": "expf" if precision == "float32" else "exp"}
     tables = {
         f"const char *const {name}_{what}[{len(rows)}]": rows for what, rows in port.texts.items() if rows
     }
-    cases = selftest.cases(port, precision)
+    cases, constants = selftest.cases(port, precision), literals.numbers(port.constants, precision)
     return {
         **names,
         "summary": port.summary,
@@ -96,6 +96,7 @@ def _fields(port: Port, name: str, precision: str) -> dict[str, object]:
         "given_size": cases.given.shape[1],
         "answer_size": cases.expected.shape[1],
         **{what: literals.numbers(table, precision) for what, table in cases._asdict().items()},
+        "constants": f"static const frwr_real constants[] = {{\n{constants}\n}};\n\n" if constants else "",
         "sample": literals.numbers(cases.given[0, : port.inputs], precision).strip().rstrip(","),
         "answer": Template(port.answer_in_c).substitute(names).strip("\n"),
         "usage": Template(port.usage_in_c).substitute(names).strip("\n"),

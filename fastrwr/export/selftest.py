@@ -12,8 +12,6 @@ from fastrwr.export.ports import Port
 from fastrwr.mixture import Mixture
 
 CASES = 12
-# Relative to the largest answer of its column, or to 1 if that has no unit.
-TOLERANCES = {"float32": 1e-3, "float64": 1e-9}
 # Twins get inputs that are off by this many roundings. How far their answers move widens the tolerance.
 _TWINS, _ROUNDINGS = 6, 8
 
@@ -29,14 +27,15 @@ class Cases(NamedTuple):
 def cases(port: Port, precision: str) -> Cases:
     generator = np.random.default_rng(0)
     mixture = Mixture._from_factors(port.factors, None, port.model.backend)
-    given = port.given(mixture.sample(CASES)[:, : port.inputs], generator).astype(precision).astype(float)
+    samples = mixture.sample(CASES)[:, : port.inputs].astype(precision).astype(float)
+    given = port.given(samples, generator)
 
     def answers(rows: Array) -> Array:
         model = copy.copy(port.model)
         return np.array([np.hstack(port.answer(model, row)) for row in rows], float)
 
     expected = answers(given)
-    tolerances = np.tile(TOLERANCES[precision] * port.scales(expected), (CASES, 1))
+    tolerances = np.tile(port.tolerances(expected, precision), (CASES, 1))
     sizes = abs(given[:, : port.inputs]) + given[:, : port.inputs].std(axis=0)
     moved = np.zeros_like(expected)
     for _ in range(_TWINS):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import atexit
 import functools
 import os
-import resource
 import subprocess
 import sys
 import tempfile
+from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -67,16 +67,18 @@ class ReadLog(Row):
         return functools.partial(np.loadtxt, self.file(case), delimiter=",", skiprows=1)
 
 
+def _peak() -> int:
+    """Peak resident bytes, on Linux. `getrusage` would start from the parent's."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def _print_growth(library: str, path: str) -> None:
     row = ReadLog()
     row.path = path
     work = row.prepare("", library)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = _peak()
     work()
-    print(
-        (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
-        * (1 if sys.platform == "darwin" else 1024)
-    )
+    print(_peak() - before)
 
 
 def main() -> None:

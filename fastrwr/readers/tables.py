@@ -118,13 +118,18 @@ def read_trials(
     if reward_column in chosen or action_column in chosen or action_column == reward_column:
         raise source.error("the context, the action and the reward must be different columns")
     if reward_column is None and not taught:
-        for column, name in enumerate(source.names):
-            free = not is_bookkeeping(column) and (context is None or column not in chosen)
-            if free and (not source.numeric[column] or source.parsed(column).is_between(0, 1).all()):
-                raise source.error(
-                    f"no column is named as the outcome, and {name!r} could be it. Choose it with "
-                    f"{option('reward')}, or say with {option('taught')} that every row is a success"
-                )
+        suspects = [
+            name
+            for i, name in enumerate(source.names)
+            if not is_bookkeeping(i)
+            and (context is None or i not in chosen)
+            and (not source.numeric[i] or source.parsed(i).is_between(0, 1).all())
+        ]
+        if suspects:
+            raise source.error(
+                f"no column is named as the outcome, and {listed(suspects)} could be it. Choose it with "
+                f"{option('reward')}, or say with taught=True (--taught) that every row is a success"
+            )
     return Trials(
         source.numbers(chosen, "context"),
         _actions(source, action_column, labels),

@@ -1,0 +1,158 @@
+"""`fastrwr inspect`, `plot` and `export`, for a model of any kind."""
+
+from __future__ import annotations
+
+import io
+import os
+from typing import Any
+
+import click
+
+import fastrwr
+from fastrwr.cli import describing, selecting, shared
+from fastrwr.cli.shared import INPUT, MODEL, NAMES, OUTPUT, report
+from fastrwr.errors import FileAccessError
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@click.argument("path", metavar="FILE", type=INPUT)
+@shared.source_options
+@shared.json_option
+def inspect(path: str, **reading: Any) -> None:
+    """Show what a model holds, or how a log is read."""
+    if _is_json(path):
+        data, lines = describing.describe(fastrwr.load(path))
+        report(data, *lines)
+        return
+    found = fastrwr.read_table(path, **reading)
+    names = shared.feature_names(found.names, found.values.shape[1])
+    figures = {"lowest": found.values.min(axis=0), "highest": found.values.max(axis=0)}
+    report(
+        {"kind": "table", "rows": len(found), "names": names, **figures},
+        f"A table of {len(found)} rows, with these columns of numbers",
+        *shared.table([("column", *figures), *zip(names, *figures.values(), strict=True)]),
+    )
+
+
+def _is_json(path: str) -> bool:
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return path.lower().endswith(".json") or file.read(1) == b"{"
+
+
+@click.command()
+@click.argument("path", metavar="MODEL", type=MODEL)
+@click.argument("files", nargs=-1, type=INPUT)
+@click.option("-o", "--output", type=OUTPUT, required=True, help="The .png, .svg or .pdf file to write.")
+@shared.force_option
+@click.option("--features", type=NAMES, help="The one or two features to draw.")
+@click.option("--joint", type=click.IntRange(0), default=0, help="The joint to draw, counted from 0.")
+@click.option(
+    "--min-success", type=click.FloatRange(0, 1), help="The least chance worth a try.  [default: 0.5]"
+)
+@shared.exploration_option
+@shared.trial_options
+@shared.motion_options
+@shared.json_option
+def plot(path: str, files: tuple[str, ...], output: str, force: bool, **given: Any) -> None:
+    """Draw a model, with the trials or samples in FILES on it.
+
+    \b
+    fastrwr plot shoe.json trials.csv -o map.png
+    """
+    if (suffix := os.path.splitext(output)[1].lower()) not in PICTURES:
+        raise click.BadParameter(f"its name must end in {', '.join(PICTURES)}", param_hint="--output")
+    shared.check_output(output, [path, *files], force)
+    from fastrwr import storage
+
+    picture = io.BytesIO()
+    _draw(fastrwr.load(path), files, given).savefig(picture, format=suffix[1:], dpi=150)
+    storage.write_atomically(output, picture.getvalue())
+    report({"output": output}, f"Wrote {output}.")
+
+
+def _draw(model: Any, files: tuple[str, ...], given: dict[str, Any]) -> Any:
+    import numpy as np
+
+    from fastrwr import checks, plots
+
+    # After fastrwr.plots, which says what to install.
+    from matplotlib.figure import Figure  # isort: skip
+
+    figure = Figure((7, 4.2), layout="constrained")
+    ax = figure.subplots()
+    features, joint = given.pop("features"), given.pop("joint")
+    min_success, exploration = given.pop("min_success"), given.pop("exploration")
+    reading = {name: given.pop(name) for name in ("context", "action", "reward", "taught")}
+    if model.kind == "FailureLearner":
+        if files:
+            raise click.UsageError("a learner holds its own trials: leave out FILES")
+        plots.motions(model, joint=joint, ax=ax)
+    elif model.kind == "DonutPolicy":
+        plots.donut_mixture(
+            model, shared.read_motions(files, given), joint=joint, exploration=exploration, ax=ax
+        )
+    elif model.kind == "ActionSelector":
+        tables = [selecting.read_for(model, file, dict(reading)) for file in files]
+        trials = [
+            [cell for each in tables for cell in getattr(each, part)]
+            for part in ("contexts", "actions", "rewards")
+        ]
+        chosen = features and shared.features(features, model.names)
+        plots.decision_map(model, *(trials if files else ()), min_success=min_success, features=chosen, ax=ax)
+    else:
+        mixture = plots.style.mixture_of(model)
+        columns, source = (
+            given["columns"] or mixture.names,
+            {name: given[name] for name in ("index", "topic")},
+        )
+        parts = [fastrwr.read_table(file, columns, **source) for file in files]
+        rows = [
+            checks.samples(part, mixture.n_features, mixture.names, file, "model")
+            for part, file in zip(parts, files, strict=True)
+        ]
+        samples, chosen = (
+            np.vstack(rows) if files else None,
+            features and shared.features(features, mixture.names),
+        )
+        if model is mixture:
+            plots.components(mixture, samples, features=chosen, ax=ax)
+        else:
+            plots.regression(mixture, samples, features=chosen or (model.inputs[0], model.outputs[0]), ax=ax)
+    return figure
+
+
+@click.command()
+@click.argument("path", metavar="MODEL", type=MODEL)
+@click.argument("folder", type=click.Path(file_okay=False))
+@click.option("--name", default="model", help="The prefix of the C symbols and files.")
+@click.option(
+    "--precision", type=click.Choice(["float32", "float64"]), default="float32", help="The C type of numbers."
+)
+@click.option("--force", is_flag=True, help="Replace files in FOLDER that you wrote or edited.")
+@shared.json_option
+def export(path: str, folder: str, name: str, precision: str, force: bool) -> None:
+    """Write a model into FOLDER as C source for firmware."""
+    try:
+        files = fastrwr.export_c(fastrwr.load(path), folder, name, precision, overwrite=force)
+    except FileAccessError as error:
+        raise FileAccessError(str(error).replace("overwrite=True", "--force")) from error
+    report({"files": [str(file) for file in files]}, f"Wrote {len(files)} files to {folder}.")
+
+
+@click.command("import-dump")
+@click.argument("dump", type=MODEL)
+@click.argument("path", metavar="MODEL", type=MODEL)
+@shared.model_output
+@shared.json_option
+def import_dump(dump: str, path: str, output: str, force: bool) -> None:
+    """Bring back what a device learned after export.
+
+    DUMP holds the bytes from the firmware's frwr_dump, and MODEL is the model that was exported.
+    """
+    shared.check_output(output, [dump, path], force)
+    fastrwr.load_dump(dump, fastrwr.load(path)).save(output)
+    report({"output": output}, f"Wrote {output}.")

@@ -80,7 +80,7 @@ class Driver(ABC):
 
 
 def checked_payload(mass: float | None, center: ArrayLike | None) -> tuple[float, list[float]] | None:
-    """Kilograms, and the centre of mass in metres from the flange; or None to keep the controller's."""
+    """The kilograms of tool and load, and their centre in metres from the flange; or None for no change."""
     if mass is None and center is None:
         return None
     if mass is None or center is None:

@@ -28,7 +28,7 @@ class TrackingError(ArmError):
 
 
 class StoppedError(ArmError):
-    """`Arm.stop` was called from another thread or a signal handler during a motion."""
+    """`Arm.stop` was called from another thread or a signal handler."""
 
 
 class UnsafeCommandError(ArmError, InvalidValueError):

@@ -23,6 +23,7 @@ JOINTS = 7
 ACCELERATION_SHARE, JERK_SHARE = 0.7, 0.2
 # libfranka wants an inertia with the payload: that of a ball of this radius, in metres.
 PAYLOAD_RADIUS = 0.05
+GRAM = 0.001
 
 
 class FrankaDriver(Driver):
@@ -139,15 +140,34 @@ class FrankaDriver(Driver):
                 else franky.RealtimeConfig.Ignore,
             )
             self._robot.set_collision_behavior(*self._thresholds)
-            if self._payload is not None:
-                mass, center = self._payload
-                self._robot.set_load(
-                    mass, center, (0.4 * mass * PAYLOAD_RADIUS**2 * np.eye(3)).ravel().tolist()
-                )
+        if self._payload is not None:
+            self._set_payload(*self._payload)
         self._lost = False
+
+    def _set_payload(self, total: float, center: list[float]) -> None:
+        """A Franka adds its load to the end effector that Desk knows, and `total` includes both."""
+        with self._translated():
+            state = self._robot.state
+        if (mass := total - state.m_ee) < -GRAM:
+            raise InvalidValueError(
+                f"payload is all that the flange carries, but {total:g} kg is less than "
+                f"the {state.m_ee:.3g} kg of the end effector that is set in Desk"
+            )
+        place = np.zeros(3)
+        if mass > GRAM:
+            place = (total * np.array(center) - state.m_ee * state.F_x_Cee) / mass
+        else:
+            mass = 0.0
+        inertia = 0.4 * mass * PAYLOAD_RADIUS**2 * np.eye(3)
+        with self._translated():
+            self._robot.set_load(mass, place.tolist(), inertia.ravel().tolist())
 
     def _describe(self) -> Description:
         robot = self._robot
+        if not hasattr(robot, "model_urdf"):
+            raise ArmError(
+                "this build of franky cannot read the arm's limits: it needs libfranka 0.15 or later"
+            )
         joints = ElementTree.fromstring(robot.model_urdf).findall("joint[@type='revolute']")[:JOINTS]
         lower, upper, speed = (
             [float(joint.findall("limit")[0].attrib[field]) for joint in joints]

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -87,6 +88,7 @@ def teach(
 
     Args:
         path: The learner's file. If it exists, learning goes on from it, and nothing is recorded.
+            Until the last recording is made, the earlier ones are kept in `path` + ".partial".
         demonstrations: How many to record, for `seconds` each; or the recordings themselves.
         trials: The most trials that this call runs.
         outcome: Judges each recording and each executed trial: an `Outcome`, True or False, or None
@@ -99,14 +101,16 @@ def teach(
     trials, seed = checks.integer(trials, "trials"), checks.integer(seed, "seed")
     learner: FailureLearner | None = _resumed(path, "FailureLearner")
     if learner is None:
-        directions = None
+        directions, partial = None, Path(f"{os.fspath(path)}.partial")
         if not isinstance(demonstrations, Iterable | Trajectory):
             count = checks.integer(demonstrations, "demonstrations", 1)
             judge = outcome or prompts.demonstration_outcome
-            demonstrations, directions = _demonstrate(arm, session, count, seconds, judge)
+            demonstrations, directions = _demonstrate(arm, session, count, seconds, judge, partial)
         learner = fastrwr.FailureLearner(demonstrations, directions, seed=seed)
         # The recordings are kept even if the limits turn out to allow no trial.
         learner.save(path)
+        if directions is not None:
+            partial.unlink()
     learner.discard()
     if limits is not None:
         learner.limits = limits
@@ -209,11 +213,16 @@ def _outcome(value: Outcome | bool | None) -> Outcome | None:
 
 
 def _demonstrate(
-    arm: Arm, session: _Session, count: int, seconds: float, judge: Judge
+    arm: Arm, session: _Session, count: int, seconds: float, judge: Judge, partial: Path
 ) -> tuple[list[Trajectory], list[ArrayLike | None]]:
+    """Recordings and their directions. Each is kept in `partial`, from which a later call goes on."""
     recordings: list[Trajectory] = []
     directions: list[ArrayLike | None] = []
-    start = arm.state().position
+    earlier: FailureLearner | None = _resumed(partial, "FailureLearner")
+    if earlier is not None:
+        recordings += earlier.demonstrations
+        directions += earlier._directions
+    start = recordings[0].positions[0] if recordings else arm.state().position
     with contextlib.suppress(Quit):
         while len(recordings) < count:
             session.go_back([start])
@@ -234,6 +243,7 @@ def _demonstrate(
                 raise InvalidValueError("the demonstration succeeded, so replay it: see Arm.playable")
             recordings.append(recording)
             directions.append(result.direction if result.miss is None else np.sign(result.miss))
+            fastrwr.FailureLearner(recordings, directions).save(partial)
     # After a quit, what was recorded is saved, and the arm moves no more.
     session.ended = len(recordings) < count
     if not recordings:

@@ -102,14 +102,14 @@ def run_policy(
             raise InvalidValueError(
                 f"the policy takes {policy.input_names}, but the arm's order is {arm.names}"
             )
-    metronome = Metronome(seconds, rate, busy_wait)
-    arm.stop()
-    with arm._loop():
-        arm._begin()
+    servo = arm._servo
+    with servo.motion():
+        metronome = Metronome(seconds, rate, busy_wait)
+        servo.begin()
         for _ in metronome:
-            reading = arm._sense()
+            reading = servo.sense()
             position = np.array(reading.position)
             if until is not None and until(position):
                 break
-            arm._drive(reading, arm._guard.checked_velocity(decide(position)))
+            servo.drive(reading, servo.guard.checked_velocity(decide(position)))
     return metronome.report()

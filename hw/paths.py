@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from fastrwr.checks import Array
+from fastrwr.errors import StateError
+from fastrwr.hw.driver import LIFETIME
 from fastrwr.hw.guard import Guard
 from fastrwr.limits import Limits
 from fastrwr.trajectory import Trajectory
@@ -33,6 +36,21 @@ def slow_move(points: Array, guard: Guard) -> Trajectory:
     first = float(np.max(2 * speed / limits.acceleration))
     second = float(np.max(4 * speed / limits.jerk)) / first
     return _within(limits, _blurred(times, points, (first, second, 3 * STEP), guard))
+
+
+def way_back(here: Array, trail: Sequence[Sequence[float]], guard: Guard) -> Trajectory:
+    """A slow motion from `here` back along `trail`. Raises `StateError` where that is no retracing."""
+    if not trail:
+        raise StateError("there is no motion to retrace: use move_to")
+    points, limits = np.array(trail[::-1]), guard.limits
+    # The arm brakes on past the last point that was measured before a fault.
+    if gap := guard.gap(here, points[0], guard.tolerance + 2 * LIFETIME * limits.velocity.max()):
+        raise StateError(f"the arm has left the end of its last motion ({gap}): use move_to")
+    inside = np.clip(points, np.minimum(limits.lower, here), np.maximum(limits.upper, here))
+    worst = abs(points - inside).max(axis=1).argmax()
+    if gap := guard.gap(points[worst], inside[worst]):
+        raise StateError(f"the last motion went outside the position limits ({gap}): use move_to")
+    return slow_move(np.vstack([here, inside]), guard)
 
 
 def playable(recording: Trajectory, guard: Guard) -> Trajectory:

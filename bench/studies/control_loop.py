@@ -49,7 +49,7 @@ def policy_loop(policy: DonutPolicy, seconds: float, busy_wait: bool) -> LoopRep
             os.sched_setaffinity(0, cores[-1:])
             with connect(server.stdout.readline()) as arm:
                 report = run_policy(arm, policy, seconds, RATE, busy_wait=busy_wait)
-                if np.ptp(arm._trail[-50:], axis=0).max() < 0.01:
+                if np.ptp(arm._servo.trail[-50:], axis=0).max() < 0.01:
                     raise RuntimeError("the arm came to a standstill, so the policy had too little to do")
                 return report
         finally:

@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import time
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -64,7 +65,8 @@ class Stalled(AssertionError):
 def despite_stalls(test):
     """Run a test again after an unprovoked fault. A real defect fails every attempt.
 
-    Stopping is the right answer to a client that the system does not run for 80 ms.
+    Stopping is the right answer to a client that the system does not run for 80 ms. Rigs wait for such
+    a client, but sim:// and the bundled servers do not, and no rig can see its virtual machine pause.
     """
 
     @functools.wraps(test)
@@ -72,9 +74,10 @@ def despite_stalls(test):
         for left in reversed(range(5)):
             try:
                 return test(**fixtures)
-            except (ArmError, Stalled):
+            except (ArmError, Stalled) as error:
                 if not left:
                     raise
+                warnings.warn(f"trying again after {error!r}", stacklevel=1)
             time.sleep(1)
             for fixture in fixtures.values():
                 if isinstance(fixture, RigHandle):

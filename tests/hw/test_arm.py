@@ -2,6 +2,7 @@
 
 import gc
 import signal
+import threading
 import time
 
 import numpy as np
@@ -173,6 +174,42 @@ def test_stop_from_a_handler_ends_the_motion(arm):
         arm.execute(reach(arm, 0.2))
     assert arm.state().position.max() < 0.15
     assert not any(arm._driver.plant.target)
+
+
+def from_another_thread(call):
+    thread = threading.Thread(target=call)
+    thread.start()
+    thread.join()
+
+
+def test_stop_is_not_lost_while_a_motion_is_being_checked(arm, monkeypatch):
+    monkeypatch.setattr(arm, "check", lambda trajectory: arm.stop())
+    with pytest.raises(hw.StoppedError):
+        arm.execute(reach(arm, 0.2))
+    assert not arm.state().position.any()
+
+
+@pytest.mark.parametrize("speed", [0, 0.2])
+@despite_stalls
+def test_stop_from_another_thread_holds_the_arm_between_two_calls(speed):
+    with connect("sim://", joints=2) as arm:
+        velocity = cruise(arm, 0.02, speed)
+        from_another_thread(arm.stop)
+        for move in (lambda: arm.command_velocity(velocity), lambda: arm.move_to([0.1, 0])):
+            with pytest.raises(hw.StoppedError):
+                move()
+            assert not any(arm._driver.plant.target)
+        arm.recover()
+        arm.move_to([0.1, 0])
+        assert arm.is_at([0.1, 0])
+
+
+def test_a_refused_motion_leaves_the_way_back(arm):
+    arm.execute(reach(arm, 0.2))
+    with pytest.raises(InvalidValueError):
+        arm.execute(reach(arm, 1.0))
+    arm.go_back()
+    assert arm.is_at([0, 0])
 
 
 @pytest.mark.parametrize("failing", [False, True])

@@ -59,9 +59,10 @@ def test_state_is_fresh_after_a_long_pause(rig):
 
 @pytest.mark.parametrize("rig", ["franka", "ur"], indirect=True)
 @despite_stalls
-def test_payload_reaches_the_controller(rig):
-    with rig.connect(payload=0.5, payload_center=(0, 0.25, 0.125)):
-        assert rig.after(0.01)["settings"]["payload"] == [0.5, [0, 0.25, 0.125]]
+def test_the_payload_is_all_that_the_flange_carries(rig):
+    with rig.connect(payload=1.5, payload_center=(0, 0.25, 0.125)):
+        mass, center = rig.after(0.01)["settings"]["payload"]
+    assert [mass, *center] == pytest.approx([1.5, 0, 0.25, 0.125], abs=1e-6)
 
 
 @only("franka")
@@ -73,6 +74,8 @@ def test_franka_takes_thresholds_and_tells_its_own_limits(rig):
         assert arm.limits.upper[3] < 0 < arm.limits.lower[5]
     with pytest.raises(ValueError, match="beyond the arm's own"):
         rig.connect(limits=Limits(velocity=3))
+    with pytest.raises(ValueError, match=r"less than the 0\.73 kg of the end effector"):
+        rig.connect(payload=0.5, payload_center=(0, 0, 0))
 
 
 @only("franka")

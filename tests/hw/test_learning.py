@@ -111,6 +111,24 @@ def test_a_fault_costs_only_its_own_trial(arm, path):
     assert arm._driver.plant._recordings == 2
 
 
+def test_a_fault_in_the_second_recording_keeps_the_first(arm, path):
+    def trip_in_second_recording(question):
+        if "attempt 2" in question:
+            at_robot_time(arm, 0.3, arm._driver.plant.protective_stop)
+        return True
+
+    with pytest.raises(hw.ProtectiveStopError):
+        teach(arm, path, seconds=1.1, outcome=judge, confirm=trip_in_second_recording)
+    arm.recover()
+    arm._driver.plant._recordings, questions = 1, []
+    learner = teach(
+        arm, path, seconds=1.1, trials=0, outcome=judge, confirm=lambda q: not questions.append(q)
+    )
+    assert [question.split()[0] for question in questions] == ["Retrace", "Free"]
+    assert [each.positions[-1, 0] for each in learner.demonstrations] == pytest.approx([0.1, 0.2], abs=0.005)
+    assert list(path.parent.iterdir()) == [path]
+
+
 def test_a_fault_teaches_the_selector_nothing_and_a_saved_one_is_resumed(arm, path):
     selector, motions = pushes(arm)
     choose(arm, selector, motions, lambda: 1.0, path, trials=3, outcome=lambda motion: False)

@@ -99,6 +99,13 @@ class FrankaRig(Rig):
         self.server.reflex, self.guided_since, self.recordings, self.unanswered = False, None, 0, 0
         self.settings = {}
 
+    def report(self):
+        state = self.server.robot_state
+        masses = [state.m_ee, state.m_load]
+        center = np.average([state.F_x_Cee, state.F_x_Cload], axis=0, weights=masses)
+        self.settings["payload"] = [sum(masses), center.tolist()]
+        return super().report()
+
     def inject(self, fault):
         self.stuck_at = self.position[0]
         if fault == "protective stop":
@@ -125,7 +132,6 @@ class FrankaRig(Rig):
         self.history.append(self.position)
         if self.fault != "controller silent":
             server.send_state()
-        self.settings["payload"] = [self.robot.m_load, list(self.robot.F_x_Cload)]
         pace = 0.001 if server.tcp_connected or self.injected_at is not None else 0.02
         time.sleep(max(began + pace - time.monotonic(), 0))
 

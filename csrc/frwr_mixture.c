@@ -22,16 +22,32 @@ KERNEL int frwr_responsibilities(const frwr_real *model, const frwr_real *x, siz
         return FRWR_BAD_SIZE;
     int components = (int)out_size, features = (int)model[FEATURES], inputs = (int)x_size;
     lanes z[FRWR_MAX_FEATURES];
+#if WIDTH > 1
+    /* A host has the stack to keep the scores, where a microcontroller works them out twice. */
+    frwr_real shares[FRWR_MAX_COMPONENTS];
+    lanes peaks = splat(NO_SCORE), masses = splat(0);
+    if (!is_sample(x, inputs)) return FRWR_BAD_VALUE;
+    for (int k = 0; k < components; k += WIDTH) {
+        store(shares + k, score(model + component_at(features, k), x, inputs, z));
+        peaks = maximum(load(shares + k), peaks);
+    }
+    frwr_real peak = largest(peaks);
+    if (peak <= LOWEST_SCORE) return FRWR_TOO_FAR;
+    for (int k = 0; k < components; k += WIDTH) {
+        store(shares + k, lanes_exp(load(shares + k) - peak));
+        masses += load(shares + k);
+    }
+    frwr_real scale = 1 / total(masses);
+    for (int k = 0; k < components; k++) out[k] = shares[k] * scale;
+#else
     frwr_real given[FRWR_MAX_FEATURES], peak, mass;
     /* Normalising first leaves `out` untouched by an error, and the copy lets `out` be `x`. */
     int status = frwr_normaliser(model, x, &peak, &mass);
     if (status != FRWR_OK) return status;
     for (int i = 0; i < inputs; i++) given[i] = x[i];
-    for (int k = 0; k < components; k += WIDTH) {
-        lanes gap = minimum(score(model + component_at(features, k), given, inputs, z) - peak, splat(0));
-        lanes shares = lanes_exp(gap) / mass;
-        for (int lane = 0; lane < WIDTH && k + lane < components; lane++) out[k + lane] = LANE(shares, lane);
-    }
+    for (int k = 0; k < components; k++)
+        out[k] = lanes_exp(minimum(score(model + component_at(features, k), given, inputs, z) - peak, 0)) / mass;
+#endif
     return FRWR_OK;
 }
 

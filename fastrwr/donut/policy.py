@@ -81,7 +81,7 @@ class DonutPolicy(Model):
         checks.within_limit(self._joints, at.MAX_JOINTS, "joints")
         self._settings = _settings(max_velocity, gamma, max_width, as_published, self._joints)
         self._ordered = packing.canonical(regressor._ordered)
-        mixture, _ = packed.pack(self._ordered, regressor.backend, self._input_count)
+        mixture = packed.pack(self._ordered, regressor.backend, self._input_count)
         self._packed = packing.pack(mixture, self._ordered, self._input_count, self._settings)
         self._handle = kernels.bind(regressor.backend, self._packed)
         # What `reset` clears: STARTED, PREVIOUS and SIDES lie side by side.

@@ -1,7 +1,7 @@
 """The kernels: one small interface with two implementations, `numba_` and `c`.
 
-A kernel is `name(model, arrays..., scalars...)`. `model` is what `bind` gave for a model's flat
-array. Every array is one-dimensional, contiguous and float64, which the caller makes sure of
+A kernel is `name(model, arrays..., scalars...)`. `model` is a model's flat array.
+Every array is one-dimensional, contiguous and float64, which the caller makes sure of
 (`checks.is_vector`). The kernel checks lengths and values, allocates nothing, and returns a negative
 status from `layout` with the model untouched, or else zero or its result. One-sample kernels keep the
 GIL, so each is atomic; batch kernels release it.
@@ -18,7 +18,6 @@ from __future__ import annotations
 import functools
 import importlib
 import os
-import sys
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -63,5 +62,4 @@ def load(backend: str, area: str, name: str) -> Kernel:
 
 
 def bind(backend: str, model: Array) -> Any:
-    """The first argument of every kernel, for a backend that `choose` gave. It shares the array's memory and keeps it alive."""
-    return model if backend == "numba" else sys.modules[_PACKAGES[backend]].buffer(model)
+    return model

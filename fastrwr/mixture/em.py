@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -35,7 +34,7 @@ class Table:
         # Moments about one of the rows lose no digits to a large offset, and are exactly 0 for a constant.
         origin = np.asarray(samples[0 if weights is None else weights.argmax()], float)
         probe = spherical(origin[None], np.full(self.features, layout.MAX_VALUE))
-        sums = self.moments(packed.pack(probe, backend)[1], 1)[1:]
+        sums = self.moments(packed.pack(probe, backend), 1)[1:]
         index = np.arange(self.features)
         first = 1 + index * (index + 3) // 2
         self.total_weight = float(sums[0])
@@ -60,7 +59,7 @@ class Table:
         middle = np.maximum(ties, (ties + len(gaps) - 2) // 2)
         return np.asarray((gaps[middle, np.arange(self.features)] * len(rows)) ** 2)
 
-    def moments(self, handle: Any, components: int, rewards: Array | None = None) -> Array:
+    def moments(self, model: Array, components: int, rewards: Array | None = None) -> Array:
         """The E step: the weighted log-likelihood, then each component's sums (`layout.moment_count`)."""
         accumulate = kernels.load(self.backend, "batch", "accumulate")
         width = self.features + (0 if rewards is None else components)
@@ -70,7 +69,7 @@ class Table:
             work = np.empty(layout.work_size(components, self.features, len(sums)))
             for part in packed.slices(rows, width):
                 x, weights = packed.flat(self.samples, part), packed.flat(self.weights, part)
-                if accumulate(handle, x, weights, packed.flat(rewards, part), sums, work):
+                if accumulate(model, x, weights, packed.flat(rewards, part), sums, work):
                     packed.refuse(self.samples, "X")
             return sums
 
@@ -97,11 +96,11 @@ def iterate(
     """EM from `start`, until the mean log-likelihood changes by less than `tol`."""
     components = len(start.counts)
     maximise = kernels.load(table.backend, "batch", "maximise")
-    model, handle = packed.pack(start, table.backend, floors=table.floors)
+    model = packed.pack(start, table.backend, floors=table.floors)
     summary = FitSummary(0, False, -math.inf)
     while summary.iterations < max_iter and not summary.converged:
-        sums = table.moments(handle, components, rewards)
-        emptied = maximise(handle, sums)
+        sums = table.moments(model, components, rewards)
+        emptied = maximise(model, sums)
         if emptied < 0:
             raise InvalidValueError("no sample has a reward for a component that is near it")
         likelihood = float(sums[0]) / table.total_weight
@@ -109,7 +108,7 @@ def iterate(
         # A component that stands for an action keeps its place even if that action never succeeds.
         if emptied and rewards is None:
             refilled = _refill(layout.unpack_mixture(model), table.variances)
-            model, handle = packed.pack(refilled, table.backend, floors=table.floors)
+            model = packed.pack(refilled, table.backend, floors=table.floors)
             settled = False
         summary = FitSummary(summary.iterations + 1, settled, likelihood)
         if progress:

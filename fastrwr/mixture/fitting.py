@@ -96,7 +96,7 @@ def _search(table: em.Table, fit: Callable[[int], Fit], sizes: Sequence[int], pa
 
     def judge(components: int) -> tuple[tuple[bool, float], Fit]:
         found = fit(components)
-        likelihood = table.moments(packed.pack(found[0], table.backend)[1], components)[0] / unit
+        likelihood = table.moments(packed.pack(found[0], table.backend), components)[0] / unit
         penalty = parameter_count(components, table.features) * math.log(table.total_weight / unit)
         # A component on too few rows for a covariance has a likelihood as large as the floor allows.
         starved = components > 1 and found[0].counts.min() / unit < table.features + 0.5

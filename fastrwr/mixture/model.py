@@ -72,7 +72,7 @@ class Mixture(Model):
         self._features: int = factors.means.shape[1]
         self._names = checks.names(names, self._features)
         self._backend = kernels.choose(backend)
-        self._packed, self._handle = packed.pack(factors, self._backend)
+        self._packed = packed.pack(factors, self._backend)
         self._log_density = kernels.load(self._backend, "mixture", "log_density")
         self._responsibilities = kernels.load(self._backend, "mixture", "responsibilities")
         self._update = kernels.load(self._backend, "mixture", "update")
@@ -139,7 +139,7 @@ class Mixture(Model):
                 densities = empty(len(x))
                 packed.evaluate(self._packed, self._backend, x, densities, NOTHING)
                 return densities
-        density = self._log_density(self._handle, x)
+        density = self._log_density(self._packed, x)
         if density != density:
             self._refuse(x)
         return density
@@ -153,7 +153,7 @@ class Mixture(Model):
                 packed.evaluate(self._packed, self._backend, x, NOTHING, out)
                 return out
         out = empty(self._components) if out is None else checks.output(out, (self._components,))
-        if self._responsibilities(self._handle, x, out):
+        if self._responsibilities(self._packed, x, out):
             self._refuse(x)
         return out
 
@@ -171,7 +171,7 @@ class Mixture(Model):
             rewards = self._rewards(rewards, x)
         if x.ndim == 2:
             self._update_batch(x, rewards)
-        elif self._update(self._handle, x, rewards):
+        elif self._update(self._packed, x, rewards):
             checks.bounded(rewards, "rewards", 0, 1)
             self._refuse(x)
 
@@ -184,9 +184,8 @@ class Mixture(Model):
     def _update_batch(self, x: Array, rewards: Array) -> None:
         checks.bounded(rewards, "rewards", 0, 1)
         draft = layout.snapshot(self._packed).copy()
-        handle = kernels.bind(self._backend, draft)
         for row, sample in enumerate(x):
-            if self._update(handle, sample, rewards[row] if rewards.size else NOTHING):
+            if self._update(draft, sample, rewards[row] if rewards.size else NOTHING):
                 self._refuse(x)
         # A memoryview copies with the GIL held, so that no reader sees half of it.
         self._packed.data[:] = draft.data

@@ -19,12 +19,11 @@ _SLICE_VALUES = 2**19
 
 def pack(
     factors: Factors, backend: str, inputs: int | None = None, floors: Array | float = MIN_VARIANCE
-) -> tuple[Array, Any]:
-    """The flat array, ready for the kernels, and its handle."""
+) -> Array:
+    """The flat array, ready for the kernels."""
     model = layout.pack_mixture(factors, inputs, floors)
-    handle = kernels.bind(backend, model)
-    kernels.load(backend, "mixture", "prepare")(handle)
-    return model, handle
+    kernels.load(backend, "mixture", "prepare")(model)
+    return model
 
 
 def refuse(x: ArrayLike, what: str = "x") -> NoReturn:
@@ -50,15 +49,15 @@ def row_cost(components: int, features: int) -> int:
 
 
 def evaluate(model: Array, backend: str, x: Array, log_densities: Array, shares: Array) -> None:
-    """Fill `log_densities`, shape (n,), and the responsibilities `shares`, shape (n, K). Either may be empty."""
+    """Fill `log_densities`, shape (n,), and the responsibilities, shape (n, K). Either may be empty."""
     components, inputs = int(model[layout.COMPONENTS]), x.shape[1]
     kernel = kernels.load(backend, "batch", "evaluate")
     # The kernel runs without the GIL, and so on a copy that no update can reach.
-    handle, size = kernels.bind(backend, layout.snapshot(model)), layout.work_size(components, inputs, 0)
+    copy, size = layout.snapshot(model), layout.work_size(components, inputs, 0)
 
     def run(rows: range) -> Any:
         part = slice(rows.start, rows.stop)
-        return kernel(handle, x[part].ravel(), log_densities[part], shares[part].ravel(), np.empty(size))
+        return kernel(copy, x[part].ravel(), log_densities[part], shares[part].ravel(), np.empty(size))
 
     if any(threads.run(run, threads.split(len(x), row_cost(components, inputs)))):
         refuse(x)

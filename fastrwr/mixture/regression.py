@@ -52,7 +52,7 @@ class Regressor(Model):
     def _adopt(self, ordered: Factors, backend: str | None) -> None:
         self._ordered = ordered
         self._backend = kernels.choose(backend)
-        self._packed, self._handle = packed.pack(ordered, self._backend, self._input_count)
+        self._packed = packed.pack(ordered, self._backend, self._input_count)
         self._regress = kernels.load(self._backend, "mixture", "regress")
         self._responsibilities = kernels.load(self._backend, "mixture", "responsibilities")
         kernels.load(self._backend, "batch", "evaluate")
@@ -100,11 +100,11 @@ class Regressor(Model):
             if x.ndim == 2:
                 out = checks.output(out, (len(x), self._output_count))
                 for rows in packed.slices(range(len(x)), self._input_count * len(self._ordered.counts)):
-                    if self._regress(self._handle, x[rows].ravel(), out[rows].ravel()):
+                    if self._regress(self._packed, x[rows].ravel(), out[rows].ravel()):
                         self._refuse(x)
                 return out
         out = empty(self._output_count) if out is None else checks.output(out, (self._output_count,))
-        if self._regress(self._handle, x, out):
+        if self._regress(self._packed, x, out):
             self._refuse(x)
         return out
 
@@ -127,7 +127,7 @@ class Regressor(Model):
         weights = empty((len(x), len(self._ordered.counts)))
         if len(x) > 1:
             packed.evaluate(self._packed, self._backend, x, NOTHING, weights)
-        elif self._responsibilities(self._handle, x[0], weights[0]):
+        elif self._responsibilities(self._packed, x[0], weights[0]):
             self._refuse(x[0])
         offsets = x - self._ordered.means[:, None, : self._input_count]
         return weights, (offsets @ self._gains).swapaxes(0, 1) + self._residuals.means

@@ -1,7 +1,8 @@
-"""The C kernels: calls into `csrc/` through cffi, with the Numba kernels' arguments."""
+"""The C kernels: calls into `csrc/` through cffi, with the Numba kernels' arguments.
 
-from fastrwr.kernels._compiled import ffi, lib
+`lib` takes each array's `id`, which is its address (`csrc/extension.py`). The caller's frame keeps it alive.
+"""
 
-buffer = ffi.from_buffer
+from fastrwr.kernels._compiled import lib
 
-__all__ = ["buffer", "lib"]
+__all__ = ["lib"]

@@ -3,18 +3,16 @@
 from typing import Any
 
 from fastrwr.checks import Array
-from fastrwr.kernels.c import buffer, lib
+from fastrwr.kernels.c import lib
 
 
-def _with_lengths(name: str) -> Any:
-    function = getattr(lib, name)
-
-    def call(model: Any, *arrays: Array) -> Any:
-        return function(model, *[part for array in arrays for part in (buffer(array), len(array))])
-
-    return call
+def evaluate(model: Array, x: Array, log_densities: Array, shares: Array, work: Array) -> Any:
+    return lib.evaluate(id(model), id(x), id(log_densities), id(shares), id(work))
 
 
-evaluate = _with_lengths("frwr_evaluate")
-accumulate = _with_lengths("frwr_accumulate")
-maximise = _with_lengths("frwr_maximise")
+def accumulate(model: Array, x: Array, weights: Array, rewards: Array, moments: Array, work: Array) -> Any:
+    return lib.accumulate(id(model), id(x), id(weights), id(rewards), id(moments), id(work))
+
+
+def maximise(model: Array, moments: Array) -> Any:
+    return lib.maximise(id(model), id(moments))

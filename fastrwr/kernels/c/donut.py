@@ -3,10 +3,10 @@
 from typing import Any
 
 from fastrwr.checks import Array
-from fastrwr.kernels.c import buffer, lib
+from fastrwr.kernels.c import lib
 
-_velocity = lib.frwr_donut_velocity
+_velocity = lib.donut_velocity
 
 
-def velocity(model: Any, position: Array, exploration: float, out: Array) -> Any:
-    return _velocity(model, buffer(position), len(position), exploration, buffer(out), len(out))
+def velocity(model: Array, position: Array, exploration: float, out: Array) -> Any:
+    return _velocity(id(model), id(position), exploration, id(out))

@@ -3,24 +3,26 @@
 from typing import Any
 
 from fastrwr.checks import Array
-from fastrwr.kernels.c import buffer, lib
+from fastrwr.kernels.c import lib
 
-prepare = lib.frwr_prepare
-_log_density, _responsibilities = lib.log_density, lib.frwr_responsibilities
-_update, _regress = lib.frwr_update, lib.frwr_regress
+_density, _responsibilities, _update, _regress = lib.density, lib.responsibilities, lib.update, lib.regress
 
 
-def log_density(model: Any, x: Array) -> Any:
-    return _log_density(model, buffer(x), len(x))
+def prepare(model: Array) -> Any:
+    return lib.prepare(id(model))
 
 
-def responsibilities(model: Any, x: Array, out: Array) -> Any:
-    return _responsibilities(model, buffer(x), len(x), buffer(out), len(out))
+def log_density(model: Array, x: Array) -> Any:
+    return _density(id(model), id(x))
 
 
-def update(model: Any, x: Array, rewards: Array) -> Any:
-    return _update(model, buffer(x), len(x), buffer(rewards), len(rewards))
+def responsibilities(model: Array, x: Array, out: Array) -> Any:
+    return _responsibilities(id(model), id(x), id(out))
 
 
-def regress(model: Any, x: Array, out: Array) -> Any:
-    return _regress(model, buffer(x), len(x), buffer(out), len(out))
+def update(model: Array, x: Array, rewards: Array) -> Any:
+    return _update(id(model), id(x), id(rewards))
+
+
+def regress(model: Array, x: Array, out: Array) -> Any:
+    return _regress(id(model), id(x), id(out))

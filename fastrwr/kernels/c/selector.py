@@ -2,26 +2,26 @@
 
 from typing import Any
 
-from fastrwr.checks import NOTHING, Array
-from fastrwr.kernels.c import buffer, lib
+from fastrwr.checks import Array
+from fastrwr.kernels.c import lib
 
-prepare = lib.frwr_selector_prepare
-_choose, _assess = lib.frwr_selector_choose, lib.frwr_selector_assess
-_update, _update_all = lib.frwr_selector_update, lib.frwr_selector_update_all
-_NOTHING = buffer(NOTHING)
+_choose, _assess = lib.selector_choose, lib.selector_assess
+_update, _update_all = lib.selector_update, lib.selector_update_all
 
 
-def choose(model: Any, x: Array, allowed: Array, min_success: float, explore: int) -> Any:
-    mask = _NOTHING if allowed is NOTHING else buffer(allowed)
-    return _choose(model, buffer(x), len(x), mask, len(allowed), min_success, explore)
+def prepare(model: Array) -> Any:
+    return lib.selector_prepare(id(model))
 
 
-def assess(model: Any, x: Array, allowed: Array, min_success: float, what: int, out: Array) -> Any:
-    mask = _NOTHING if allowed is NOTHING else buffer(allowed)
-    return _assess(model, buffer(x), len(x), mask, len(allowed), min_success, what, buffer(out), len(out))
+def choose(model: Array, x: Array, allowed: Array, min_success: float, explore: int) -> Any:
+    return _choose(id(model), id(x), id(allowed), min_success, explore)
 
 
-def update(model: Any, x: Array, action: int, reward: float, rewards: Array) -> Any:
+def assess(model: Array, x: Array, allowed: Array, min_success: float, what: int, out: Array) -> Any:
+    return _assess(id(model), id(x), id(allowed), min_success, what, id(out))
+
+
+def update(model: Array, x: Array, action: int, reward: float, rewards: Array) -> Any:
     if action < 0:
-        return _update_all(model, buffer(x), len(x), buffer(rewards), len(rewards))
-    return _update(model, buffer(x), len(x), action, reward)
+        return _update_all(id(model), id(x), id(rewards))
+    return _update(id(model), id(x), action, reward)

@@ -51,6 +51,37 @@ class LogDensity(Row):
         return lambda: theirs.score_samples(X)
 
 
+class Responsibilities(Row):
+    title = "`responsibilities`"
+    cases = {"n=100,000 K=16 d=8": 1}
+    peers = ("sklearn",)
+
+    def ours(self, case: str, backend: str) -> Work:
+        mixture, X = model_and_table(case, backend)
+        return lambda: mixture.responsibilities(X)
+
+    def sklearn(self, case: str) -> Work:
+        mixture, X = model_and_table(case)
+        theirs = peers.scikit_learn(mixture)
+        return lambda: theirs.predict_proba(X)
+
+
+class RegressorMean(Row):
+    title = "`Regressor.mean`, half the features in"
+    cases = {"n=100,000 K=8 d=14": 1}
+    peers = ("gmr",)
+
+    def ours(self, case: str, backend: str) -> Work:
+        mixture, X = model_and_table(case, backend)
+        regressor, given = mixture.regressor(range(7)), X[:, :7].copy()
+        return lambda: regressor.mean(given)
+
+    def gmr(self, case: str) -> Work:
+        mixture, X = model_and_table(case)
+        theirs, given = peers.gmr(mixture), X[:, :7].copy()
+        return lambda: theirs.predict(np.arange(7), given)
+
+
 class EmIteration(Row):
     title = "One EM iteration of 10"
     cases = {"n=100,000 K=16 d=8": 10, "n=2,000 K=6 d=4": 6, **SWEEP}

@@ -79,12 +79,6 @@ class Update(Row):
         return lambda: theirs.update(next(stream))
 
 
-def to_gmr(mixture: fastrwr.Mixture):
-    from gmr import GMM
-
-    return GMM(mixture.n_components, mixture.weights, mixture.means, mixture.covariances)
-
-
 class RegressorMean(Row):
     title = "`Regressor.mean`, half the features in"
     cases = {"K=8 d=14": 10, "K=1 d=2": 1, "K=37 d=13": 1, "K=256 d=32": 1, **RECORDED}
@@ -102,7 +96,7 @@ class RegressorMean(Row):
 
     def gmr(self, case: str) -> Work:
         mixture, x = model_and_sample(case)
-        theirs, inputs = to_gmr(mixture), np.arange(len(x) // 2)
+        theirs, inputs = peers.gmr(mixture), np.arange(len(x) // 2)
         return lambda: theirs.predict(inputs, x[None, inputs])
 
 
@@ -130,7 +124,7 @@ class OtherCalls(Row):
 
     def gmr(self, case: str) -> Work:
         mixture, x = model_and_sample(self.title)
-        theirs, inputs = to_gmr(mixture), np.arange(7)
+        theirs, inputs = peers.gmr(mixture), np.arange(7)
         works = {
             "condition": lambda: theirs.condition(inputs, x[:7]),
             "covariance": lambda: theirs.condition(inputs, x[:7]).to_mvn().covariance,

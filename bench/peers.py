@@ -43,6 +43,12 @@ def scikit_learn(mixture: Mixture, steps: int = 1) -> Any:
     return theirs
 
 
+def gmr(mixture: Mixture) -> Any:
+    from gmr import GMM
+
+    return GMM(mixture.n_components, mixture.weights, mixture.means, mixture.covariances)
+
+
 class ByHand:
     """What a careful NumPy user writes: factorised once, and all components in each call."""
 

@@ -6,13 +6,15 @@
 
 import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy
 from cffi import FFI
 
 FOLDER = Path("csrc")
-RELEASE_THE_GIL = ("evaluate", "accumulate")
+# These also get a wrapper `NAME_in_thread`, which releases the GIL.
+BATCHES = ("evaluate", "accumulate", "regress")
 
 PREAMBLE = """
 #define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
@@ -21,6 +23,13 @@ PREAMBLE = """
 
 #define DATA(id) ((double *)PyArray_DATA((PyArrayObject *)id))
 #define SIZE(id) ((size_t)PyArray_DIM((PyArrayObject *)id, 0))
+
+#if defined(__x86_64__) && !defined(__clang__) && __GNUC__ >= 12 /* As in extension_avx512.c. */
+__typeof__(frwr_evaluate) frwr_evaluate_avx512;
+__typeof__(frwr_accumulate) frwr_accumulate_avx512;
+#define frwr_evaluate (__builtin_cpu_supports("x86-64-v4") ? frwr_evaluate_avx512 : frwr_evaluate)
+#define frwr_accumulate (__builtin_cpu_supports("x86-64-v4") ? frwr_accumulate_avx512 : frwr_accumulate)
+#endif
 
 /* Python takes the density as the result, which spares it an array. NaN stands for every error. */
 static double density(size_t model, size_t x) {
@@ -39,8 +48,8 @@ static double density(size_t model, size_t x) {
 """
 
 
-def wrapper(name: str, parameters: str) -> tuple[str, str]:
-    """The signature and the body of the wrapper of `frwr_NAME(parameters)`."""
+def wrap(name: str, parameters: str) -> Iterator[tuple[str, str]]:
+    """The signature and the body of each wrapper of `frwr_NAME(parameters)`."""
     taken, passed = [], []
     for kind, parameter in re.findall(r"(frwr_real \*|frwr_real |size_t |int )(\w+)", parameters):
         if kind == "size_t ":
@@ -51,15 +60,17 @@ def wrapper(name: str, parameters: str) -> tuple[str, str]:
         else:
             taken.append(kind.replace("frwr_real", "double") + parameter)
             passed.append(parameter)
-    body = f"int status = frwr_{name}({', '.join(passed)});"
-    if name in RELEASE_THE_GIL:
-        body = f"PyThreadState *saved = PyEval_SaveThread(); {body} PyEval_RestoreThread(saved);"
-    return f"int {name}({', '.join(taken)})", f"{{ {body} return status; }}"
+    call = f"int status = frwr_{name}({', '.join(passed)});"
+    yield f"int {name}({', '.join(taken)})", call
+    if name in BATCHES:
+        released = f"PyThreadState *saved = PyEval_SaveThread(); {call} PyEval_RestoreThread(saved);"
+        yield f"int {name}_in_thread({', '.join(taken)})", released
 
 
 headers = [FOLDER / f"frwr_{area}.h" for area in ("mixture", "batch", "selector", "donut")]
 code = "".join(header.read_text(encoding="utf-8") for header in headers)
-wrappers = [wrapper(*found) for found in re.findall(r"^int frwr_(\w+)\(([^;]*)\);", code, re.MULTILINE)]
+functions = re.findall(r"^int frwr_(\w+)\(([^;]*)\);", code, re.MULTILINE)
+wrappers = [wrapper for function in functions for wrapper in wrap(*function)]
 
 ffi = FFI()
 ffi.cdef("double density(size_t, size_t);" + "".join(f"{signature};" for signature, _ in wrappers))
@@ -67,9 +78,9 @@ ffi.set_source(
     "fastrwr.kernels._compiled",
     "".join(f'#include "{header.name}"\n' for header in headers)
     + PREAMBLE
-    + "".join(f"static {signature} {body}\n" for signature, body in wrappers),
+    + "".join(f"static {signature} {{ {body} return status; }}\n" for signature, body in wrappers),
     sources=[str(path) for path in sorted(FOLDER.glob("*.c"))],
-    depends=[str(path) for path in sorted(FOLDER.glob("*.h"))],
+    depends=[str(path) for path in sorted(FOLDER.glob("*.[hc]"))],
     include_dirs=[str(FOLDER), numpy.get_include()],
     libraries=["m"],
     extra_compile_args=["-O3", "-g0", "-fno-wrapv", "-fno-math-errno", "-fvisibility=hidden", "-Wno-psabi"],

@@ -3,7 +3,7 @@
 
 #include "frwr_tiles.h"
 
-enum { PARTS = WIDTH > 1 ? 8 : 1, BLOCK = PARTS * WIDTH };
+enum { BLOCK = WIDTH > 1 ? 32 : 1, PARTS = BLOCK / WIDTH };
 #define EACH_PART(part) for (int part = 0; part < BLOCK; part += WIDTH)
 
 /* A component with a smaller share of the total weight has emptied. */
@@ -14,7 +14,7 @@ enum { PARTS = WIDTH > 1 ? 8 : 1, BLOCK = PARTS * WIDTH };
 INLINE int moment_count(int features) { return 1 + features * (features + 3) / 2; }
 
 INLINE int enough_work(size_t work_size, int components, int features, size_t moments) {
-    return work_size >= (size_t)(8 + 32 * (2 * features + components + 1)) + LANES * moments;
+    return work_size >= (size_t)(8 + 32 * (2 * features + components + 1)) + 8 * moments;
 }
 
 /* The first address from `work` on at which no vector straddles two cache lines. */

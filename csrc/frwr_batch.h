@@ -2,7 +2,7 @@
  * A mixture of K components over d features, on n samples at a time: densities and both steps of EM.
  *
  * `x` holds the samples row after row. An optional array is NULL with a size of 0. `work` is scratch
- * of at least 8 + 32 (2d + K + 1) + 4 moments_size values.
+ * of at least 8 + 32 (2d + K + 1) + 8 moments_size values.
  */
 #ifndef FRWR_BATCH_H
 #define FRWR_BATCH_H

@@ -44,7 +44,9 @@ typedef uint64_t real_bits;
 
 #if defined(__GNUC__) && (defined(__SSE2__) || defined(__aarch64__)) && !defined(FRWR_SCALAR)
 #pragma GCC diagnostic ignored "-Wpsabi" /* No vector crosses a call: every helper is inlined. */
+#ifndef WIDTH /* The batch kernels, which put samples in the lanes, can also take 8. */
 #define WIDTH 4
+#endif
 typedef frwr_real lanes __attribute__((vector_size(WIDTH * sizeof(frwr_real))));
 typedef real_bits lane_bits __attribute__((vector_size(WIDTH * sizeof(frwr_real))));
 #define LANE(vector, index) ((vector)[index])
@@ -74,7 +76,13 @@ INLINE lanes load(const frwr_real *from) { return *(const loose_lanes *)from; }
 INLINE void store(frwr_real *to, lanes value) { *(loose_lanes *)to = value; }
 INLINE lane_bits to_bits(lanes value) { return (lane_bits)value; }
 INLINE lanes from_bits(lane_bits bits) { return (lanes)bits; }
-INLINE frwr_real total(lanes value) { return (value[0] + value[2]) + (value[1] + value[3]); }
+INLINE frwr_real total(lanes value) {
+    frwr_real sum = (value[0] + value[2]) + (value[1] + value[3]);
+#if WIDTH == 8
+    sum += (value[4] + value[6]) + (value[5] + value[7]);
+#endif
+    return sum;
+}
 
 /* A macro, because GCC splits a vector that a helper builds before it knows the caller's CPU. */
 #define splat(value) ((frwr_real)(value) - (lanes){0})

@@ -40,20 +40,19 @@ def available() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def split(rows: int, cost: int) -> list[range]:
-    """Ranges of rows, at `cost` multiply-adds a row. They depend on the job alone, never on the machine."""
+def split(rows: int, cost: int) -> list[slice]:
+    """Slices of rows, at `cost` multiply-adds a row. They depend on the job alone, never on the machine."""
     if rows * cost < 2 * _PART_COST:
-        return [range(rows)]
+        return [slice(0, rows)]
     parts = min(_MAX_PARTS, 1 << (rows * cost // _PART_COST).bit_length() - 1)
     size = -(-rows // (parts * 32)) * 32
-    return [range(start, min(start + size, rows)) for start in range(0, rows, size)]
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 def run(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function` of each item, in order. The calling thread works too, and sees the earliest item's error."""
-    helpers = min(len(items), available()) - 1 if len(items) > 1 else 0
-    if not helpers:
-        return [function(item) for item in items]
+    if len(items) < 2 or (count := min(len(items), available())) == 1:
+        return list(map(function, items))
     results: dict[int, Result] = {}
     errors: dict[int, BaseException] = {}
     tickets = itertools.count()
@@ -65,7 +64,7 @@ def run(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Resul
             except BaseException as error:
                 errors[index] = error
 
-    threads = [threading.Thread(target=work) for _ in range(helpers)]
+    threads = [threading.Thread(target=work) for _ in range(count - 1)]
     for thread in threads:
         thread.start()
     work()

@@ -68,8 +68,8 @@ def moment_count(features: int) -> int:
 
 
 def work_size(components: int, features: int, moments: int) -> int:
-    """The scratch that a batch kernel needs, with room to align it, when it gathers `moments` sums in all."""
-    return 8 + BLOCK * (2 * features + components + 1) + LANES * moments
+    """A batch kernel's scratch, with room to align it, when it gathers `moments` sums in all."""
+    return 8 + BLOCK * (2 * features + components + 1) + 8 * moments
 
 
 def allocate(size: int) -> Array:

@@ -64,7 +64,7 @@ class Table:
         accumulate = kernels.load(self.backend, "batch", "accumulate")
         width = self.features + (0 if rewards is None else components)
 
-        def run(rows: range) -> Array:
+        def run(rows: slice) -> Array:
             sums = np.zeros(1 + components * layout.moment_count(self.features))
             work = np.empty(layout.work_size(components, self.features, len(sums)))
             for part in packed.slices(rows, width):

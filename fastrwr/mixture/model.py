@@ -196,7 +196,7 @@ class Mixture(Model):
         generator = np.random.default_rng(None if seed is None else checks.integer(seed, "seed"))
         factors = self._factors()
         roots, draws = algebra.roots(factors), empty((n, self._features))
-        for part in packed.slices(range(n), self._features):
+        for part in packed.slices(slice(0, n), self._features):
             block = draws[part]
             places = generator.permutation(len(block))
             ends = generator.multinomial(len(block), factors.counts / factors.counts.sum()).cumsum()

@@ -32,7 +32,7 @@ def refuse(x: ArrayLike, what: str = "x") -> NoReturn:
     raise InvalidValueError(f"{what} is over 1e100 standard deviations from every component: check its unit")
 
 
-def slices(rows: range, width: int) -> Iterator[slice]:
+def slices(rows: slice, width: int) -> Iterator[slice]:
     """`rows` in pieces of bounded size, at `width` values a row."""
     step = max(1, _SLICE_VALUES // (width * layout.BLOCK)) * layout.BLOCK
     return (slice(start, min(start + step, rows.stop)) for start in range(rows.start, rows.stop, step))
@@ -55,9 +55,8 @@ def evaluate(model: Array, backend: str, x: Array, log_densities: Array, shares:
     # The kernel runs without the GIL, and so on a copy that no update can reach.
     copy, size = layout.snapshot(model), layout.work_size(components, inputs, 0)
 
-    def run(rows: range) -> Any:
-        part = slice(rows.start, rows.stop)
-        return kernel(copy, x[part].ravel(), log_densities[part], shares[part].ravel(), np.empty(size))
+    def run(rows: slice) -> Any:
+        return kernel(copy, x[rows].ravel(), log_densities[rows], shares[rows].ravel(), np.empty(size))
 
     if any(threads.run(run, threads.split(len(x), row_cost(components, inputs)))):
         refuse(x)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn, Self
 import numpy as np
 from numpy import empty  # Looking it up in `np` costs a one-sample call a tenth of its time.
 
-from fastrwr import checks, kernels
+from fastrwr import checks, kernels, threads
 from fastrwr.checks import NOTHING, Array, ArrayLike, Names, is_vector
 from fastrwr.errors import InvalidValueError
 from fastrwr.kernels.layout import Factors
@@ -72,14 +72,6 @@ class Regressor(Model):
         return self._outputs
 
     @property
-    def mixture(self) -> Mixture:
-        """A copy of the mixture that this is a snapshot of."""
-        from fastrwr.mixture.model import Mixture
-
-        order = np.argsort([*self._inputs, *self._outputs]).tolist()
-        return Mixture._from_factors(algebra.reorder(self._ordered, order), self._names, self._backend)
-
-    @property
     def input_names(self) -> Names:
         return self._input_names
 
@@ -98,13 +90,18 @@ class Regressor(Model):
         if not is_vector(x):
             x = self._samples(x)
             if x.ndim == 2:
-                out = checks.output(out, (len(x), self._output_count))
-                for rows in packed.slices(range(len(x)), self._input_count * len(self._ordered.counts)):
-                    if self._regress(self._packed, x[rows].ravel(), out[rows].ravel()):
-                        self._refuse(x)
-                return out
+                return self._means(x, checks.output(out, (len(x), self._output_count)))
         out = empty(self._output_count) if out is None else checks.output(out, (self._output_count,))
         if self._regress(self._packed, x, out):
+            self._refuse(x)
+        return out
+
+    def _means(self, x: Array, out: Array) -> Array:
+        # Rows are written while later ones are still to be read.
+        x = x.copy() if np.may_share_memory(x, out) else x
+        parts = threads.split(len(x), packed.row_cost(*self._ordered.means.shape))
+        kernel = self._regress if len(parts) == 1 else kernels.load(self._backend, "batch", "regress")
+        if any(threads.run(lambda rows: kernel(self._packed, x[rows].ravel(), out[rows].ravel()), parts)):
             self._refuse(x)
         return out
 
@@ -147,7 +144,7 @@ class Regressor(Model):
         batch = given.reshape(-1, self._input_count)
         checks.finite(given, "x")
         result = empty((len(batch), *shape))
-        for rows in packed.slices(range(len(batch)), len(self._ordered.counts) * width + math.prod(shape)):
+        for rows in packed.slices(slice(0, len(batch)), len(self._ordered.counts) * width + math.prod(shape)):
             result[rows] = summary(*self._components(batch[rows]))
         return result if given.ndim == 2 else np.asarray(result[0])
 

@@ -196,7 +196,8 @@ def test_the_number_of_threads_changes_no_bit(backend, rows, n_components):
         for count in 1, 2, 3:
             fastrwr.set_threads(count)
             fitted = fit_mixture(X, n_components, max_iter=5, backend=backend)
-            results.append(fitted.covariances.tobytes() + fitted.log_density(X).tobytes())
+            answers = fitted.covariances, fitted.log_density(X), fitted.regressor([0, 1]).mean(X[:, :2])
+            results.append(b"".join(answer.tobytes() for answer in answers))
     finally:
         fastrwr.set_threads(None)
     assert len(set(results)) == 1

@@ -35,6 +35,17 @@ def test_regression_agrees_with_gmr_on_real_demonstrations(backend, data):
     assert_agrees_with_gmr(mixture, np.arange(3), X[0, ::20, :3])
 
 
+def test_a_batch_for_several_threads_equals_its_rows_even_in_place(backend):
+    regressor = random_mixture(16, 4, backend=backend).regressor([0, 1])
+    memory = np.random.default_rng(0).normal(size=(50_001, 2))
+    X, out = memory[:-1], memory[1:]
+    expected = [regressor.mean(x) for x in X[::499]]
+    np.testing.assert_allclose(regressor.mean(X, out)[::499], expected, rtol=1e-12)
+    X[-1] = np.nan
+    with pytest.raises(InvalidValueError, match="row 49999"):
+        regressor.mean(X)
+
+
 def test_the_papers_conditional(backend, reference):
     donut = reference["donut"]
     mixture = Mixture(donut["weights"], donut["means"], donut["covariances"], backend=backend)

@@ -28,7 +28,7 @@ from fastrwr.kernels.layout import (
     ROWS,
     TOO_FAR,
 )
-from fastrwr.kernels.numba_ import ARRAY, device, kernel
+from fastrwr.kernels.numba_ import ARRAY, device, kernel, mixture
 from fastrwr.kernels.numba_.simd import (
     aligned,
     dot,
@@ -61,6 +61,7 @@ _PAST_MAX_SQUARE = math.nextafter(MAX_VALUE * MAX_VALUE, math.inf)
 
 moment_count = device(layout.moment_count)
 work_size = device(layout.work_size)
+_regress = mixture.regress.inlined
 
 
 @device
@@ -161,6 +162,11 @@ def evaluate(model: Array, x: Array, log_densities: Array, shares: Array, work: 
                 for k in range(components):
                     target[k] = found[BLOCK * k + lane] * scale
     return OK
+
+
+@kernel(ARRAY, ARRAY, nogil=True)
+def regress(model: Array, x: Array, out: Array) -> int:
+    return int(_regress(model, x, out))
 
 
 @device

@@ -210,13 +210,13 @@ def dot(_: Any, a: Any, b: Any, sums: Any) -> Any:
     """The narrow `sums` plus the products of the wide `a` and `b`, folded onto its lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        # Two chains, so that neither waits long for its last result.
-        chains = [values[2], None]
-        for part in range(BLOCK // LANES):
-            x, y = (_pick(builder, v, list(range(part * LANES, (part + 1) * LANES))) for v in values[:2])
-            chain = chains[part % 2]
-            chains[part % 2] = builder.fmul(x, y) if chain is None else multiply_add(builder, x, y, chain)
-        return builder.fadd(*chains)
+        # Twice the narrow width is one register with AVX-512, and otherwise several independent chains.
+        chain = None
+        for start in range(0, BLOCK, 2 * LANES):
+            x, y = (_pick(builder, v, list(range(start, start + 2 * LANES))) for v in values[:2])
+            chain = builder.fmul(x, y) if chain is None else multiply_add(builder, x, y, chain)
+        halves = (_pick(builder, chain, list(range(start, start + LANES))) for start in (0, LANES))
+        return builder.fadd(builder.fadd(*halves), values[2])
 
     return NARROW(WIDE, WIDE, NARROW), generate
 

@@ -57,7 +57,7 @@ def _library(precision: str) -> dict[str, str]:
     files = {
         file.name: file.read_text("utf-8")
         for file in sorted(resources.files("fastrwr.csrc").iterdir(), key=lambda file: file.name)
-        if file.name.endswith((".c", ".h", "CMakeLists.txt"))
+        if file.name.startswith("frwr") or file.name == "CMakeLists.txt"
     }
     if precision == "float32":
         files["frwr_config.h"] += "#ifndef FRWR_FLOAT32\n#define FRWR_FLOAT32\n#endif\n"

@@ -152,7 +152,7 @@ static void model_is_of_another_kind_or_was_never_started(void) {
 }
 
 static void batch_ends_inside_a_block(void) {
-    enum { N = 37, MOMENTS = 1 + K * (1 + D * (D + 3) / 2), WORK = 8 + 32 * (2 * D + K + 1) + 4 * MOMENTS };
+    enum { N = 37, MOMENTS = 1 + K * (1 + D * (D + 3) / 2), WORK = 8 + 32 * (2 * D + K + 1) + 8 * MOMENTS };
     static frwr_real rows[N * D], densities[N], moments[MOMENTS], work[WORK];
     frwr_real likelihood = -INFINITY;
     use(&mixture_origin);

@@ -1,4 +1,7 @@
-"""The exported C beside emlearn's. `bench.studies.cortex_m` runs the same programs on a Cortex-M4F."""
+"""Exporting, and the exported C beside emlearn's.
+
+`bench.studies.cortex_m` runs the same programs on a Cortex-M4F.
+"""
 
 from __future__ import annotations
 
@@ -74,7 +77,7 @@ def log_density_program(
 
 class ExportedLogDensity(Row):
     title = "Exported C, float32, log-density"
-    cases = {"K=8 d=6": 3}  # noqa: RUF012
+    cases = {"K=8 d=6": 3}
     backends = ("c",)
     peers = ("emlearn",)
 
@@ -84,3 +87,34 @@ class ExportedLogDensity(Row):
 
     def emlearn(self, case: str) -> Work:
         return self.ours(case, "c", ("-O2", "-O3", "-O2 -march=native", "-O3 -march=native"))
+
+
+class Export(Row):
+    title = "`export_c`, a selector, with its self-test"
+    cases = {"K=16 d=8": None}
+
+    def ours(self, case: str, backend: str) -> Work:
+        model, folder = _selector(case, backend), tempfile.TemporaryDirectory()
+        return lambda: fastrwr.export_c(model, folder.name)
+
+
+class LoadDump(Row):
+    title = "`load_dump`, a selector"
+    cases = {"K=16 d=8": None}
+
+    def ours(self, case: str, backend: str) -> Work:
+        model = _selector(case, backend)
+        with tempfile.TemporaryDirectory() as name:
+            folder = Path(name)
+            fastrwr.export_c(model, folder)
+            (folder / "given").touch()
+            sources = [PROGRAMS / "replay.c", folder / "model.c", *folder.glob("frwr_*.c")]
+            HOST.run(HOST.adding("-O0").link(sources, folder / "replay"))
+            dump = (folder / "dump").read_bytes()
+        return lambda: fastrwr.load_dump(dump, model)
+
+
+def _selector(case: str, backend: str) -> fastrwr.ActionSelector:
+    actions, features = sizes(case)
+    contexts = clusters(actions, features, actions)
+    return fastrwr.ActionSelector.from_examples(contexts, range(actions), backend=backend)

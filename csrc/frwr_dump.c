@@ -44,6 +44,10 @@ static int fits(const frwr_real *model, size_t model_size, const frwr_origin *or
            origin->state_start <= model_size && origin->state_size <= model_size - origin->state_start;
 }
 
+static int is_sound(frwr_real value, size_t index, const frwr_origin *origin) {
+    return index < origin->random_size ? value >= 0 && value <= UINT16_MAX : !isnan(value);
+}
+
 enum frwr_status frwr_start(frwr_real *model, size_t model_size, const frwr_origin *origin) {
     if (!fits(model, model_size, origin)) return FRWR_BAD_SIZE;
     memcpy(model, origin->values, model_size * sizeof *model);
@@ -60,7 +64,7 @@ enum frwr_status frwr_dump(const frwr_real *model, size_t model_size, const frwr
         if (model[i] != origin->values[i]) return FRWR_MISMATCH;
     const frwr_real *state = model + origin->state_start;
     for (size_t i = 0; i < origin->state_size; i++)
-        if (isnan(state[i])) return FRWR_BAD_VALUE;
+        if (!is_sound(state[i], i, origin)) return FRWR_BAD_VALUE;
     put(bytes + AT_MAGIC, MAGIC, 4);
     put(bytes + AT_FORMAT, FORMAT, 4);
     put(bytes + AT_SIZE, origin->state_size, 4);
@@ -83,7 +87,7 @@ enum frwr_status frwr_restore(frwr_real *model, size_t model_size, const frwr_or
         get(bytes + AT_ID, 8) != origin->id || dump_bytes != FRWR_DUMP_BYTES(size))
         return FRWR_MISMATCH;
     for (size_t i = 0; i < size; i++)
-        if (isnan(value_at(bytes, i))) return FRWR_DAMAGED;
+        if (!is_sound(value_at(bytes, i), i, origin)) return FRWR_DAMAGED;
     frwr_start(model, model_size, origin);
     for (size_t i = 0; i < size; i++) model[origin->state_start + i] = value_at(bytes, i);
     return FRWR_OK;

@@ -26,6 +26,7 @@ typedef struct frwr_origin {
     const frwr_real *values;
     size_t size;
     size_t state_start, state_size; /* The values that calls can change, scratch aside. */
+    size_t random_size;             /* How many of them, from the first, are a generator's 16-bit words. */
     uint64_t id;                    /* Ties a dump to this export. */
 } frwr_origin;
 
@@ -35,7 +36,7 @@ typedef struct frwr_origin {
 /* Fill `model` with the exported model, forgetting all that it has learned since. */
 enum frwr_status frwr_start(frwr_real *model, size_t model_size, const frwr_origin *origin);
 
-/* Write the model's state, its random generator included, to `out`. */
+/* Write the model's state, its random generator included, to `out`. A broken model leaves `out` as it was. */
 enum frwr_status frwr_dump(const frwr_real *model, size_t model_size, const frwr_origin *origin, void *out,
                            size_t out_bytes);
 

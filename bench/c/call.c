@@ -12,6 +12,11 @@ enum { N = sizeof samples / sizeof *samples / WIDTH, PAINTED_WORDS = 4096 };
 
 frwr_real model[MODEL_SIZE], out[64];
 unsigned char dump[MODEL_DUMP_BYTES];
+#ifdef MODEL_COMPONENTS
+enum { MOMENTS = 1 + MODEL_COMPONENTS * (1 + WIDTH * (WIDTH + 3) / 2) };
+enum { WORK = 8 + 32 * (2 * WIDTH + MODEL_COMPONENTS + 1) + 4 * MOMENTS };
+frwr_real moments[MOMENTS], work[WORK];
+#endif
 
 int main(void) {
     uint32_t total = 0, most = 0;
@@ -19,6 +24,9 @@ int main(void) {
     int deepest = PAINTED_WORDS;
     if (frwr_start(model, MODEL_SIZE, &model_origin) || frwr_dump(model, MODEL_SIZE, &model_origin, dump, sizeof dump))
         return 1;
+#ifdef MODEL_COMPONENTS
+    if (frwr_accumulate(model, samples, N * WIDTH, NULL, 0, NULL, 0, moments, MOMENTS, work, WORK)) return 1;
+#endif
     __asm__ volatile("mov %0, sp" : "=r"(top));
     for (int i = 1; i <= PAINTED_WORDS; i++) top[-i] = PAINT;
     board_start_timer();

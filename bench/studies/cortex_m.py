@@ -1,4 +1,4 @@
-"""Instructions, stack, flash and RAM of each call on an emulated Cortex-M4F: `python -m bench.studies.cortex_m`."""
+"""What each call costs on an emulated Cortex-M4F: `python -m bench.studies.cortex_m`."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ SELECTION = [
 ]
 KEEPING = ["frwr_start", "frwr_dump", "frwr_restore"]
 
-_X, _CONTEXT = "x, WIDTH", "x, MODEL_FEATURES"
+_X, _CONTEXT, _BATCH = "x, WIDTH", "x, MODEL_FEATURES", "samples, 32 * WIDTH"
 _CHOOSE = {"frwr_selector_choose": f"{_CONTEXT}, NULL, 0, 0, 1"}
 _UPDATE = {"frwr_selector_update": f"{_CONTEXT}, (int)x[WIDTH - 2], x[WIDTH - 1]"}
 
@@ -38,7 +38,7 @@ def library(toolchain: Toolchain, folder: Path) -> list[Path]:
 
 
 def flash(objects: list[Path], calls: list[str] | None = None) -> int:
-    """The bytes of code and constants that `calls` bring into a program, or all of them; the C library's aside."""
+    """The bytes of code and constants that `calls` bring into a program, or all; libc and libm aside."""
     linked = objects[0].with_name("linked.elf")
     kept = ["--gc-sections", *(f"--require-defined={call}_f32" for call in calls)] if calls else []
     run("arm-none-eabi-ld", "-r", *kept, *objects, "-o", linked)
@@ -63,6 +63,9 @@ def _cases() -> Iterator[tuple[str, Any, Array, dict[str, str]]]:
         "frwr_log_density": f"{_X}, out",
         "frwr_responsibilities": f"{_X}, out, MODEL_COMPONENTS",
         "frwr_update": f"{_X}, NULL, 0",
+        "frwr_evaluate": f"{_BATCH}, out, 32, NULL, 0, work, WORK",
+        "frwr_accumulate": f"{_BATCH}, NULL, 0, NULL, 0, moments, MOMENTS, work, WORK",
+        "frwr_maximise": "moments, MOMENTS",
     }  # fmt: skip
     regress = {"frwr_regress": f"{_X}, out, MODEL_OUTPUTS"}
     yield "Regressor, K=8, 3 in, 3 out", mixture.regressor([0, 1, 2]), table[:500, :3], regress
@@ -88,7 +91,46 @@ def _cases() -> Iterator[tuple[str, Any, Array, dict[str, str]]]:
     for joints in 1, 2, 7:
         table = swings(joints)
         policy = DonutPolicy(fit_mixture(table, 8), range(joints))
-        yield f"Donut, K=8, {joints} joint{'s' * (joints > 1)}", policy, table[:250, :joints], velocity
+        reset = {"frwr_donut_reset": ""} if joints == 7 else {}
+        yield (
+            f"Donut, K=8, {joints} joint{'s' * (joints > 1)}",
+            policy,
+            table[:250, :joints],
+            velocity | reset,
+        )
+
+
+def _measure(objects: list[Path], folder: Path) -> list[int]:
+    """The mean and the most instructions of the call in `folder`, and its deepest stack."""
+    program = DEVICE.link([PROGRAMS / "call.c", folder / "model.c", *objects], folder / "call")
+    return [int(figure) for figure in DEVICE.run(program).split()]
+
+
+def _print_flash(objects: list[Path], small: list[Path]) -> None:
+    print("| Flash, bytes | `-O2` | `-Os` |\n| --- | ---: | ---: |")
+    for title, calls in (
+        ("Selection and learning", SELECTION),
+        ("The same, with dumps", SELECTION + KEEPING),
+        ("The whole library", None),
+    ):
+        print(f"| {title} | {flash(objects, calls):,} | {flash(small, calls):,} |")
+
+
+def _print_calls(objects: list[Path], low: list[Path], root: Path) -> None:
+    print("| Model | RAM | Call | Instructions | At most | Flash | Stack | Stack, low limits |")
+    print(f"| --- | ---: | --- |{' ---: |' * 5}")
+    for number, (title, model, rows, arguments) in enumerate(_cases()):
+        folder = root / str(number)
+        export_c(model, folder)
+        write_samples(rows, folder)
+        lead = f"{title} | {4 * len(model._packed):,}"
+        for call, rest in arguments.items():
+            expression = f"{call}({', '.join(filter(None, ['model', rest]))})"
+            (folder / "call.h").write_text(f"#define WIDTH {rows.shape[1]}\n#define CALL {expression}\n")
+            mean, most, stack = _measure(objects, folder)
+            figures = round(mean, -1), most, flash(objects, [call]), stack, _measure(low, folder)[2]
+            print(f"| {lead} | `{call}` | {' | '.join(f'{figure:,}' for figure in figures)} |", flush=True)
+            lead = "|"
 
 
 def main() -> None:
@@ -97,41 +139,10 @@ def main() -> None:
     print(f"Log-density, K=8 d=6: {ours:,.0f} instructions; emlearn {peer:,.0f}; {peer / ours:.2f}×\n")
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        objects, low = library(DEVICE, root / "default"), library(DEVICE.adding(LOW_LIMITS), root / "low")
-        small = library(DEVICE.adding("-Os"), root / "small")
-        print("| Flash, bytes | `-O2` | `-Os` |\n| --- | --- | --- |")
-        groups = {
-            "Selection and learning": SELECTION,
-            "The same, with dumps": SELECTION + KEEPING,
-            "Everything": None,
-        }
-        for title, calls in groups.items():
-            print(f"| {title} | {flash(objects, calls):,} | {flash(small, calls):,} |")
-        print("\n| Model | RAM | Call | Instructions | At most | Flash | Stack | Stack, low limits |")
-        print(f"|{' --- |' * 8}")
-        for number, (title, model, rows, arguments) in enumerate(_cases()):
-            folder = root / str(number)
-            export_c(model, folder)
-            write_samples(rows, folder)
-            lead = f"{title} | {4 * len(model._packed):,}"
-            for call, rest in arguments.items():
-                (folder / "call.h").write_text(
-                    f"#define WIDTH {rows.shape[1]}\n#define CALL {call}(model, {rest})\n"
-                )
-                (mean, most, stack), (_, _, low_stack) = (
-                    map(
-                        int,
-                        DEVICE.run(
-                            DEVICE.link([PROGRAMS / "call.c", folder / "model.c", *each], folder / "call")
-                        ).split(),
-                    )
-                    for each in (objects, low)
-                )
-                figures = round(mean, -1), most, flash(objects, [call]), stack, low_stack
-                print(
-                    f"| {lead} | `{call}` | {' | '.join(f'{figure:,}' for figure in figures)} |", flush=True
-                )
-                lead = "|"
+        objects = library(DEVICE, root / "default")
+        _print_flash(objects, library(DEVICE.adding("-Os"), root / "small"))
+        print()
+        _print_calls(objects, library(DEVICE.adding(LOW_LIMITS), root / "low"), root)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def _family(port: Port) -> int:
 
 
 def export_id(port: Port, precision: str) -> int:
-    """The device wants all 64 bits to match. `load_dump` wants the upper half, and so takes a later model too."""
+    """The device compares all 64 bits. `load_dump` compares the upper half, and so takes a later model."""
     document = storage.encode(port.model.kind, port.model._to_document())
     return _family(port) << 32 | zlib.crc32(f"{precision}{document}".encode())
 

@@ -30,6 +30,7 @@ class Port:
     texts: dict[str, Sequence[object] | None]  # Each becomes an array of strings.
     settings: object = None  # What else must agree between a dump and the model that takes it.
     state: slice  # The values that a dump holds.
+    random_size = 0  # How many of them, from the first, are the generator's.
     factors: Factors  # Where the features lie, with the inputs first.
     inputs: int
     resolved: int | None = None  # How many features densities are taken over, if not just the inputs.
@@ -117,6 +118,7 @@ class RegressorPort(Port):
 
 class DonutPort(RegressorPort):
     summary = "A donut policy (see frwr_donut.h)"
+    random_size = layout.RANDOM_SIZE
     # A donut peaks on a whole ring, and rounding decides where on it. So the test takes any velocity at
     # which the host's density, Eq. 7, is as high as at the host's own.
     answer_in_c = """
@@ -141,8 +143,9 @@ class DonutPort(RegressorPort):
     usage_in_c = r"""
     frwr_real velocity[${NAME}_OUTPUTS];
     if (frwr_donut_reset(model) != FRWR_OK) return 1; /* Once before each trial. */
-    if (frwr_donut_velocity(model, x, ${NAME}_INPUTS, FRWR_OWN_EXPLORATION, velocity, ${NAME}_OUTPUTS) != FRWR_OK)
-        return 1;
+    int status =
+        frwr_donut_velocity(model, x, ${NAME}_INPUTS, FRWR_OWN_EXPLORATION, velocity, ${NAME}_OUTPUTS);
+    if (status != FRWR_OK) return 1;
     for (int i = 0; i < ${NAME}_OUTPUTS; i++) printf("velocity %d: %g\n", i, (double)velocity[i]);
 """
 
@@ -158,7 +161,7 @@ class DonutPort(RegressorPort):
         self.factors = self.model._regressor._ordered
         self.resolved = len(self.features)
         self._roots = algebra.roots(algebra.conditionals(self.factors, self.inputs))
-        whitening = np.linalg.inv(self._roots.swapaxes(1, 2)).swapaxes(1, 2)
+        whitening: Array = np.asarray(np.linalg.inv(self._roots.swapaxes(1, 2)), float).swapaxes(1, 2)
         self.constants = whitening[:, np.tri(len(model.outputs), dtype=bool)]
 
     def given(self, samples: Array, generator: np.random.Generator) -> Array:
@@ -194,6 +197,7 @@ class DonutPort(RegressorPort):
 
 class SelectorPort(Port):
     summary = "An action selector (see frwr_selector.h)"
+    random_size = layout.RANDOM_SIZE
     answer_in_c = """
     enum { D = ${NAME}_FEATURES, K = ${NAME}_ACTIONS };
     out[0] = (frwr_real)frwr_selector_choose(model, x, D, NULL, 0, 0, 1);
@@ -251,6 +255,7 @@ def port_of(model: Any) -> Port:
     kind = None if isinstance(model, type) else getattr(model, "kind", None)
     if kind not in _PORTS:
         raise InvalidValueError(
-            f"model must be one of the kinds that run in C ({', '.join(_PORTS)}), but is a {type(model).__name__}"
+            f"model must be one of the kinds that run in C ({', '.join(_PORTS)}), "
+            f"but is a {type(model).__name__}"
         )
     return _PORTS[kind](model)

@@ -85,6 +85,7 @@ def _fields(port: Port, name: str, precision: str) -> dict[str, object]:
         "size": len(port.values),
         "state_start": port.state.start,
         "state_size": len(port.values[port.state]),
+        "random_size": port.random_size,
         "id": f"0x{dumps.export_id(port, precision):016X}",
         "limits": "".join(_limit(name, what, size) for what, size in port.limits.items()),
         "values": literals.numbers(port.values, precision),

@@ -19,7 +19,7 @@ def need(unavailable):
 
 @pytest.fixture(scope="session")
 def models():
-    """One of each kind. Ten features pass the end of the unrolled score, and five components that of a tile."""
+    """One of each kind. Ten features outrun the unrolled score, and five components a tile."""
     generator = np.random.default_rng(0)
 
     def mixture(features):

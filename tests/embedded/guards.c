@@ -222,6 +222,42 @@ static void dump_is_damaged(const frwr_origin *origin, const frwr_origin *other)
     free(good), free(again);
 }
 
+/* No byte flip makes these, and under a right checksum they reach the kernels. */
+static void dump_holds_wild_values(const frwr_origin *origin) {
+    const frwr_real wild[] = {INFINITY, -INFINITY, 0, -1, 0.5f, 70000, 3e38f, -3e38f, 1e-44f, 1e10f};
+    size_t bytes = FRWR_DUMP_BYTES(origin->state_size);
+    unsigned char *dump = malloc(bytes);
+    CHECK(dump);
+    for (int round = 0; round < FUZZ_ROUNDS && origin->state_size > 0; round++) {
+        use(origin);
+        CHECK(frwr_dump(model, size, origin, dump, bytes) == FRWR_OK);
+        /* Counters and the generator come first. */
+        uint32_t reach = (uint32_t)(round % 2 || origin->state_size < 24 ? origin->state_size : 24);
+        for (int i = 0; i <= round % 3; i++) model[origin->state_start + draw(reach)] = wild[draw(10)];
+        memcpy(dump + 20, model + origin->state_start, bytes - 24); /* Every CPU here is little-endian. */
+        seal(dump, bytes);
+        if (frwr_restore(model, size, origin, dump, bytes) != FRWR_OK) continue;
+        for (int i = 0; i < 3; i++, fill())
+            if (step(origin) == 0 && origin == &donut_origin) CHECK(isfinite(out[0]) && isfinite(out[J - 1]));
+    }
+    free(dump);
+}
+
+/* A sensor's glitch may be refused or learned, but the model must go on working. */
+static void sample_is_huge(const frwr_origin *origin) {
+    static unsigned char dump[MIXTURE_DUMP_BYTES + SELECTOR_DUMP_BYTES];
+    const frwr_real huge[] = {1e5f, -1e8f, 1e11f, -FRWR_MAX_VALUE};
+    for (int i = 0; i < 8; i++) {
+        use(origin);
+        for (int n = 0; n < 30; n++, fill()) {
+            int glitch = n >= 10 && n <= 10 + 2 * (i / 4);
+            if (glitch) x[n % 2] = huge[i % 4];
+            CHECK(step(origin) == 0 || glitch);
+        }
+        CHECK(frwr_dump(model, size, origin, dump, FRWR_DUMP_BYTES(origin->state_size)) == FRWR_OK);
+    }
+}
+
 int main(void) {
     const frwr_origin *origins[] = {&mixture_origin, &regressor_origin, &selector_origin, &published_origin,
                                     &donut_origin};
@@ -233,6 +269,8 @@ int main(void) {
         if (failed) printf("model %d fails case %d\n", i, failed);
         CHECK(!failed);
         dump_is_damaged(origins[i], origins[(i + 1) % 5]);
+        dump_holds_wild_values(origins[i]);
+        sample_is_huge(origins[i]);
     }
     mixture_gets_bad_input();
     regressor_gets_bad_input();

@@ -1,5 +1,6 @@
 """The firmware example, built and run as its instructions say, and the library's budgets on its CPU."""
 
+import graphlib
 import re
 import runpy
 import shutil
@@ -62,8 +63,8 @@ def test_the_firmware_links_no_double_precision_routine(built):
     assert re.findall(DOUBLE_ROUTINE, symbols, re.MULTILINE) == []
 
 
-def test_the_library_fits_its_flash_and_has_a_fixed_stack(need, tmp_path):
-    objects = library(need(DEVICE).adding("-fstack-usage"), tmp_path / "library")
+def test_the_library_fits_its_flash_and_has_a_bounded_stack(need, tmp_path):
+    objects = library(need(DEVICE).adding("-fstack-usage -fcallgraph-info"), tmp_path / "library")
     assert 4096 < flash(objects, SELECTION) <= 12 * 1024
     assert flash(objects) <= 32 * 1024
     assert re.findall(DOUBLE_ROUTINE, run("arm-none-eabi-nm", *objects), re.MULTILINE) == []
@@ -71,3 +72,11 @@ def test_the_library_fits_its_flash_and_has_a_fixed_stack(need, tmp_path):
         line.split()[-1] for path in objects for line in path.with_suffix(".su").read_text().splitlines()
     ]
     assert set(frames) == {"static"}
+    graphs = "".join(path.with_suffix(".ci").read_text() for path in objects)
+    calls = graphlib.TopologicalSorter()
+    for caller, callee in re.findall(r'sourcename: "(.*?)" targetname: "(.*?)"', graphs):
+        calls.add(caller, callee)
+    # Recursion would raise here.
+    functions = list(calls.static_order())
+    assert "frwr_restore_f32" in functions
+    assert "__indirect_call" not in functions

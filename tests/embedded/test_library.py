@@ -9,7 +9,7 @@ import pytest
 
 from bench.toolchains import AARCH64, CORTEX_M4F, HOST, ROOT, STRICT, run
 
-SANITIZED = HOST.adding("-O0 -fsanitize=address,undefined -fno-sanitize-recover=all")
+SANITIZED = HOST.adding("-O0 -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all")
 # Each with the number of damaged dumps that it tries on each model.
 BUILDS = {
     "vector, sanitized": (SANITIZED, 400),

@@ -19,10 +19,12 @@ enum {
 #define LEAST_REACH REAL(8)
 #define FLOOR_SHARE REAL(0.3)
 #define LEAST_WITHIN REAL(0.03)
-#define YOUTH REAL(1.5)
+#define YOUTH REAL(4)
+#define EDGE REAL(1.0 / 3)
 #define JITTER REAL(1e-4)
 #define MAX_TRIALS REAL(1e7)
 #define SHARPNESS REAL(50)
+#define MOST_DOUBT REAL(8)
 #define OPTIMISM_DELAY REAL(30)
 #define HORIZON REAL(4096)
 #define FLUKE REAL(0.01)
@@ -141,13 +143,16 @@ INLINE lanes probit_link(lanes z) {
 /* The log of each action's responsibility for x, up to a constant. */
 INLINE lanes closeness(const frwr_real *model, const frwr_real *tile, const frwr_real *x) {
     int features = (int)model[FEATURES];
-    lanes distance = splat(0), count = load(tile);
+    lanes distance = splat(0), remoteness = splat(0), count = load(tile);
     for (int i = 0; i < features; i++) {
         const frwr_real *record = model + record_at(i);
-        lanes z = spreads(x[i] - load(tile + LANES * (1 + features + i)), record, FAR);
+        lanes mean = load(tile + LANES * (1 + features + i));
+        lanes z = spreads(x[i] - mean, record, FAR), place = spreads(record[ORIGIN] - mean, record, FAR);
+        remoteness += place * place;
         distance += z * z * (1 / (record[WITHIN] + LEAST_WITHIN));
     }
-    return distance * (REAL(-0.5) * count / (count + YOUTH));
+    lanes width = remoteness * (EDGE / (frwr_real)features) + (1 - EDGE);
+    return distance * (REAL(-0.5) * count / ((count + YOUTH) * width));
 }
 
 KERNEL void frwr_chance_score(const frwr_real *model, const frwr_real *x, frwr_real min_success, int what,
@@ -163,7 +168,8 @@ KERNEL void frwr_chance_score(const frwr_real *model, const frwr_real *x, frwr_r
         if (what != FRWR_RESPONSIBILITY) {
             predict(model, tile, reduced, &p);
             lanes hope = probit_link((lanes_sqrt(p.variance) * optimism + p.mean) * p.shrink);
-            result = what == FRWR_CHANCE ? hope : (result * temper + lanes_log(hope)) * SHARPNESS;
+            lanes doubt = result / (REAL(1) - result * (1 / (MOST_DOUBT * model[FEATURES])));
+            result = what == FRWR_CHANCE ? hope : (doubt * temper + lanes_log(hope)) * SHARPNESS;
             if (min_success > 0)
                 result = if_greater(splat(min_success), probit_link(p.mean * p.shrink), splat(NO_SCORE), result);
         }

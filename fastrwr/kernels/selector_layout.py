@@ -40,8 +40,12 @@ LEAST_REACH = 8.0  # A lone context moves the spread as if it lay no more spread
 FLOOR_SHARE = 0.3  # The spread never falls below this share of its first value.
 LEAST_WITHIN = 0.03  # Added to a component's variance, in squared spreads.
 JITTER = 1e-4  # Added to the evidence's diagonal, relatively, so that rounding cannot make it indefinite.
+FAR = 1e6  # No context counts as further away than this many spreads.
 MAX_TRIALS = 1e7  # float32 counts exactly this far.
-YOUTH = 1.5  # A component with n successes is wider by 1 + YOUTH / n, since its mean is uncertain.
+YOUTH = 4.0  # A component with n successes is wider by 1 + YOUTH / n, since its mean is uncertain.
+# A component at the edge of the contexts has been seen from one side only, so it is wider too: by
+# 1 + EDGE · (mean(z²) − 1), where z is its mean's distance from their centre.
+EDGE = 1 / 3
 
 
 class Progress(NamedTuple):

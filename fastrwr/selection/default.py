@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from fastrwr.errors import InvalidValueError
 from fastrwr.kernels import selector_layout
 from fastrwr.kernels.layout import MAX_FEATURES, MAX_VALUE, MIN_VARIANCE, Factors
 from fastrwr.kernels.selector_layout import (
+    EDGE,
+    FAR,
     FLOOR_SHARE,
     JITTER,
     LEAST_REACH,
@@ -31,25 +33,35 @@ from fastrwr.kernels.selector_layout import (
 from fastrwr.storage import Document
 
 
-def _prior(features: int, forgets: bool) -> tuple[Prior, Array]:
-    """The prior and its precisions, tuned on seeds below 1,000 of `bench/studies/selector.py`."""
+_TINY = 1e-3 / MAX_VALUE  # No spread, unit or period that is not 0 is smaller.
+_ADDED_PRIOR_SAMPLES = 20
+
+
+class _Start(NamedTuple):
+    """What a selector believes before any trial."""
+
+    prior: Prior
+    variances: tuple[float, ...]  # of the weights of 1, each z_i, mean(z²), each z_i² and each z_i z_j
+    within: float  # the components' variance, in squared spreads
+    firmness: float  # the successes that this variance is worth, over 1 + d² / 4
+    anchor: float  # the successes that an example is worth, over `prior_samples`
+
+
+def _start(features: int, forgets: bool = False) -> _Start:
+    """Tuned on the seeds below 1,000 of `bench/studies`, which measures on the others."""
     half = features / 2
-    if features <= MAX_SQUARED:
-        prior = Prior(peak=6.5, curvature=10 * half**0.3, centring=0.0, temper=1.5, patience=1.0, clip=4.0)
-        constant, linear, radial = 10.0, 15 / half**0.3, 10.0
-    else:
+    if features > MAX_SQUARED:
         # Among many features, the distance from one example says little.
-        prior = Prior(peak=0.5, curvature=1.0, centring=1.0, temper=1.5 / features, patience=0.5, clip=3.2)
-        constant, linear, radial = 1.5, 3.4 / half**0.3, 1.0
+        prior = Prior(peak=0.5, curvature=1.4, centring=1.0, temper=0.4 / features, patience=1.5, clip=3.3)
+        return _Start(prior, (1.2, (2.4 + 4 * forgets) / half**0.15, 1.2), 0.5, 0.6, 0.05)
     if forgets:
-        # Regions that move are less surely where they were taught.
-        prior = prior._replace(
-            peak=0.6 * prior.peak, curvature=0.6 * prior.curvature, temper=0.3 * prior.temper
-        )
-        linear *= 3
-    counts = 1, features, 1, features, triangle(features - 1)
-    variances = np.repeat([constant, linear, radial, 15 / half, 20 / half**2], counts)
-    return prior, 1 / variances[: term_count(features)]
+        # Regions that move are less surely where, and as large as, they were taught.
+        peak, curvature, temper, patience, constant, linear, radial, square = 3, 10, 0.5, 2.3, 70, 130, 3, 150
+    else:
+        peak, curvature, temper, patience, constant, linear, radial, square = 6, 14, 1, 1.3, 18, 20, 6.5, 22
+    prior = Prior(peak * half**0.7, curvature * half**0.35, 0.0, temper / half**0.4, patience, clip=5.0)
+    variances = constant, linear / half**0.4, radial, square / half**2, 14 / half**0.7
+    return _Start(prior, variances, 0.14, 12.0, 0.3)
 
 
 def _wrapped(values: Array, periods: Array) -> Array:
@@ -57,16 +69,25 @@ def _wrapped(values: Array, periods: Array) -> Array:
     return np.asarray(values - periods * turns)
 
 
-def _centre(rows: Array, periods: Array, weights: Array | None = None) -> Array:
+def _centre(rows: Array, periods: Array) -> Array:
     """The mean; of angles, the circular mean. A constant column's is exactly that constant."""
     offsets = _wrapped(rows - rows[0], periods)
-    mean = np.average(offsets, axis=0, weights=weights)
+    mean = offsets.mean(axis=0)
     for i in np.flatnonzero(periods):
         radians = 2 * np.pi / periods[i]
-        direction = np.average(np.exp(1j * radians * offsets[:, i]), weights=weights)
+        direction = np.exp(1j * radians * offsets[:, i]).mean()
         if abs(direction) > 1e-6:  # Angles evenly around the circle have no mean direction.
             mean[i] = np.angle(direction) / radians
     return _wrapped(rows[0] + mean, periods)
+
+
+def _without_glitches(rows: Array, periods: Array) -> Array:
+    """With each lone far value pulled in, as the kernel does for one context at a time."""
+    if len(rows) < 10:
+        return rows
+    middle = np.median(rows, axis=0)
+    reach = LEAST_REACH * np.quantile(abs(rows - middle), 0.9, axis=0)
+    return np.where((reach > 0) & (periods == 0), np.clip(rows, middle - reach, middle + reach), rows)
 
 
 class Default(Beliefs):
@@ -76,6 +97,7 @@ class Default(Beliefs):
     def blank(cls, contexts: Array, scale: Array | None, periods: Array, forgets: bool = False) -> Default:
         """With no action yet, and with centres and spreads from `contexts`."""
         rows, size = contexts.shape
+        contexts, start = _without_glitches(contexts, periods), _start(size, forgets)
         centre = _centre(contexts, periods)
         if scale is None:
             spread = np.sqrt(np.mean(_wrapped(contexts - centre, periods) ** 2, axis=0))
@@ -84,28 +106,24 @@ class Default(Beliefs):
         else:
             spread, floor, reach = scale, scale, np.zeros(size)
         unit = np.divide(1.0, spread, out=np.zeros(size), where=spread > 0)
-        features = Feature(periods, centre, spread, floor, reach, np.ones(size), unit, centre)
+        features = Feature(periods, centre, spread, floor, reach, np.full(size, start.within), unit, centre)
         actions = Action(*(np.empty((0, width)) for width in _widths(size)))
-        # Components start as wide as the contexts. With more widths to learn, that guess is held for longer.
-        successes = min(1 + size**2 / 4, WINDOW)
-        return cls(
-            Progress(0.0, min(rows, WINDOW), successes, 1.0), *_prior(size, forgets), features, actions
-        )
+        progress = Progress(0.0, min(rows, WINDOW), min(start.firmness * (1 + size**2 / 4), WINDOW), 1.0)
+        counts = (1, size, 1, size, triangle(size - 1))[: len(start.variances)]
+        precisions = 1 / np.repeat(start.variances, counts)[: term_count(size)]
+        return cls(progress, start.prior, precisions, features, actions)
 
-    def anchored(self, groups: list[Array], weights: list[Any], prior_samples: float) -> Default:
-        """With an action for each group of contexts, anchored at its weighted mean, with no evidence."""
-        anchors = np.array(
-            [_centre(rows, self.features.period, w) for rows, w in zip(groups, weights, strict=True)]
-        )
-        # An anchor is worth as much as each of the paper's five; among many features, less.
-        share = 0.2 if anchors.shape[1] <= MAX_SQUARED else 0.05
-        counts = np.full((len(groups), 1), np.clip(share * prior_samples, 1.0, WINDOW))
+    def anchored(self, groups: list[Array], prior_samples: float) -> Default:
+        """With an action for each group of contexts, anchored at its mean, with no evidence."""
+        periods = self.features.period
+        anchors = np.array([_centre(_without_glitches(rows, periods), periods) for rows in groups])
+        counts = np.full((len(groups), 1), np.clip(_start(len(periods)).anchor * prior_samples, 1.0, WINDOW))
         new = Action(counts, anchors, anchors, np.zeros((len(groups), self.actions.evidence.shape[1])))
         return self._replace(actions=Action(*map(np.concatenate, zip(self.actions, new, strict=True))))
 
     def taught(self, groups: list[Array], prior_samples: float, backend: str) -> Default:
         """With one more action for each group of examples, which count as its successes."""
-        first, result = len(self.actions.weight), self.anchored(groups, [None] * len(groups), prior_samples)
+        first, result = len(self.actions.weight), self.anchored(groups, prior_samples)
         # The examples go through the kernel in a draft with a fixed scale. Only its evidence is kept.
         fixed = self.features._replace(floor=self.features.spread, reach=np.zeros_like(self.features.reach))
         draft = result._replace(features=fixed).pack()
@@ -125,7 +143,7 @@ class Default(Beliefs):
         known = self.features
         fresh = self.blank(np.vstack([known.centre, examples]), None, known.period).features
         features = Feature(*np.where(known.spread > 0, known, fresh))
-        return self._replace(features=features).taught([examples], 20, backend)
+        return self._replace(features=features).taught([examples], _ADDED_PRIOR_SAMPLES, backend)
 
     def removed(self, k: int) -> Default:
         return self._replace(actions=Action(*(np.delete(field, k, axis=0) for field in self.actions)))
@@ -134,9 +152,11 @@ class Default(Beliefs):
         """The components. Their weights cancel the normalisers, so a young, wide one is not passed over."""
         (actions, size), features = self.actions.mean.shape, self.features
         varied = features.unit > 0
-        widths = np.where(varied, 1 + YOUTH / self.actions.weight, 1.0)
+        places = _wrapped(self.actions.mean - features.origin, features.period) * features.unit
+        remoteness = np.mean(np.clip(places, -FAR, FAR) ** 2, axis=1, keepdims=True)
+        widths = np.where(varied, (1 + YOUTH / self.actions.weight) * (1 + EDGE * (remoteness - 1)), 1.0)
         variances = widths * (features.within + LEAST_WITHIN) / np.where(varied, features.unit, 1.0) ** 2
-        weights = np.sqrt(widths).prod(axis=1)
+        weights = np.sqrt(widths / widths.max(axis=0)).prod(axis=1)
         counts = weights / weights.sum() * self.actions.weight.sum()
         means = np.where(varied, self.actions.mean, features.centre)
         return Factors(
@@ -182,8 +202,16 @@ class Default(Beliefs):
                 )
             ),
         )
+        _check_scales(state.features)
         _check_evidence(state.actions.evidence, state.precisions)
         return state
+
+
+def _check_scales(features: Feature) -> None:
+    """Refuse a scale whose reciprocal overflows, or could come to."""
+    scales = np.array([features.period, features.spread, features.unit])
+    if ((scales > 0) & (scales < _TINY)).any() or (features.floor[features.spread > 0] < _TINY).any():
+        raise InvalidValueError(f"a feature's period, spread, floor or unit is below {_TINY:g}")
 
 
 def _check_evidence(evidence: Array, precisions: Array) -> None:

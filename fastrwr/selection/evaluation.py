@@ -13,7 +13,7 @@ from fastrwr.checks import Array, ArrayLike
 from fastrwr.errors import InvalidValueError
 from fastrwr.selection import tables
 from fastrwr.selection.selector import ActionSelector
-from fastrwr.selection.tables import Indices, Label
+from fastrwr.selection.tables import Indices, Label, Table
 
 FOLDS = 5
 LEAST_TRIALS = 30  # An estimate needs this many trials' worth of weight.
@@ -81,17 +81,15 @@ def evaluate_selector(
             so that the estimate is for a new group.
         seed: Of the split.
     """
-    x = tables.contexts(contexts)
-    rows = len(x)
-    labels = tables.labels(actions, rows)
-    places = tables.numbered(labels)
-    tried, gains = tables.indices(labels, places), tables.shares(rewards, "rewards", (rows,))
+    x, names, places, tried, gains = Table.read(
+        contexts, actions, checks.floats(rewards, "rewards"), options.pop("names", None)
+    )
+    rows, options["names"] = len(x), names
     chances = _given_chances(probabilities, rows)
     members = np.arange(rows)
     if groups is not None:
         numbers: dict[Label, int] = {}
         members = np.array([numbers.setdefault(group, len(numbers)) for group in tables.labels(groups, rows)])
-    options = {"names": checks.column_names(contexts), **options}
     # A bad option is an error even where the table supports no estimate.
     ActionSelector.from_trials(x[:1], tried[:1], gains[:1], seed=seed, **options)
     logged = float(gains.mean())

@@ -25,7 +25,7 @@ from fastrwr.selection.tables import Label
 from fastrwr.storage import Document
 
 VERSION = 1
-_OPENING = b'{"journal": '
+_OPENING, _CHECKSUM = b'{"journal": ', b', "crc32": '
 
 
 class RecordedTrials(NamedTuple):
@@ -38,17 +38,15 @@ class RecordedTrials(NamedTuple):
 
 
 def _line(entry: Document) -> bytes:
-    checksum = zlib.crc32(json.dumps(entry, allow_nan=False).encode())
-    return json.dumps({**entry, "crc32": checksum}).encode() + b"\n"
+    """The entry as JSON, with one more field: the checksum of the bytes before it."""
+    body = json.dumps(entry, allow_nan=False).encode()[:-1]
+    return b"%b%b%d}\n" % (body, _CHECKSUM, zlib.crc32(body))
 
 
 def _entry(line: bytes) -> Document | None:
     """What a line holds, or None if it is torn or damaged."""
-    with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        entry: Document = json.loads(line)
-        if entry.pop("crc32") == zlib.crc32(json.dumps(entry).encode()):
-            return entry
-    return None
+    body, _, end = line.rstrip().rpartition(_CHECKSUM)
+    return json.loads(line.decode()) if end == b"%d}" % zlib.crc32(body) else None
 
 
 class Journal:
@@ -122,12 +120,12 @@ class Journal:
         trial = {"context": context.tolist(), "action": action, "reward": reward, "probability": probability}
         with self._locked("r+b") as file:
             changed = self.selector._fingerprint() != self._learned
+            self._catch_up(file, changed)
             if not changed:
-                self._catch_up(file)
                 self._learned = self.selector._fingerprint()
             # Whatever the selector would refuse must stay out of the file.
             self.selector.responsibilities(context)
-            tables.place(action, tables.numbered(self.selector.actions))
+            tables.place(action, self.selector._places)
             self._append(
                 file, (self._checkpoint() if changed else b"") + _line({"time": time.time(), **trial})
             )
@@ -183,8 +181,11 @@ class Journal:
                     # A torn line is what a crash leaves. One that is complete has been altered since.
                     warnings.warn(f"{self._path} has a damaged line, which is left out", stacklevel=2)
 
-    def _catch_up(self, file: io.FileIO) -> None:
-        """Learn the lines that this journal has not seen, all or none."""
+    def _catch_up(self, file: io.FileIO, changed: bool = False) -> None:
+        """Learn the lines that this journal has not seen, all or none.
+
+        A selector that was `changed` directly keeps its change, and learns the trials of the actions it has.
+        """
         if file.seek(self._offset) == os.fstat(file.fileno()).st_size:
             return
         draft = copy.copy(self._selector)
@@ -193,11 +194,12 @@ class Journal:
                 if entry.get("journal", VERSION) > VERSION:
                     raise FileContentError(f"{self._path} has a newer format version: upgrade fastrwr")
                 if "selector" in entry:
-                    draft = ActionSelector._from_document(entry["selector"], self._backend)
+                    if not changed:
+                        draft = ActionSelector._from_document(entry["selector"], self._backend)
                 elif draft is None:
                     raise ValueError("the line that holds its selector is lost")
-                else:
-                    draft.update(entry["context"], tables.label(entry["action"]), entry["reward"])
+                elif (action := tables.label(entry["action"])) in draft._places or not changed:
+                    draft.update(np.array(entry["context"], float), action, entry["reward"])
         if self._selector is None:
             self._selector = draft
         elif draft is not None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Mapping
+from itertools import repeat
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -18,7 +19,7 @@ from fastrwr.mixture import Mixture, packed
 from fastrwr.selection import tables
 from fastrwr.selection.default import Default
 from fastrwr.selection.published import Published
-from fastrwr.selection.tables import Label
+from fastrwr.selection.tables import Label, Table
 from fastrwr.storage import Document, Model
 
 _RANDOM = slice(RANDOM, RANDOM + RANDOM_SIZE)
@@ -64,8 +65,8 @@ class ActionSelector(Model):
         Args:
             contexts: Shape (n, d). Each counts as a success.
             actions: n labels: strings, numbers or tuples of those.
-            prior_samples: N, how firmly the mixture holds to its start: N/K successes an action as published,
-                and N/5 by default.
+            prior_samples: N, how firmly the mixture holds to its start. As published, that is N/K
+                successes an action; by default, 0.3 N, or 0.05 N among more than 12 features.
             memory: About how many trials to remember, for a person or a tool that changes.
             scale: Each feature's typical spread. By default it is learned from the contexts.
             as_published: Follow the paper to the letter.
@@ -74,8 +75,8 @@ class ActionSelector(Model):
             names: The features' names. A data frame's columns are matched to them.
             backend: "numba" or "c".
         """
-        options = prior_samples, memory, scale, as_published, seed, periods, names, backend
-        return cls._start(contexts, actions, None, *options)
+        table = Table.read(contexts, actions, None, names)
+        return cls._start(table, True, prior_samples, memory, scale, as_published, seed, periods, backend)
 
     @classmethod
     def from_trials(
@@ -97,47 +98,47 @@ class ActionSelector(Model):
 
         Each action starts where it did well, and then learns every row. See `from_examples` for the rest.
         """
-        options = prior_samples, memory, scale, as_published, seed, periods, names, backend
-        return cls._start(contexts, actions, checks.floats(rewards, "rewards"), *options)
+        table = Table.read(contexts, actions, checks.floats(rewards, "rewards"), names)
+        self = cls._start(table, False, prior_samples, memory, scale, as_published, seed, periods, backend)
+        order = np.arange(len(table.tried))
+        if memory is None and not as_published:
+            # Tables often come sorted, and one pass would then favour the last rows.
+            np.random.default_rng(0).shuffle(order)
+        self._learn(table.contexts[order], table.tried[order].tolist(), table.rewards[order].tolist())
+        return self
 
     @classmethod
     def _start(
-        cls, contexts: ArrayLike, actions: Iterable[Label], rewards: Array | None, *options: Any
+        cls,
+        table: Table,
+        taught: bool,
+        prior_samples: float,
+        memory: float | None,
+        scale: ArrayLike | None,
+        as_published: bool,
+        seed: int | None,
+        periods: ArrayLike | Mapping[str, float] | None,
+        backend: str | None,
     ) -> Self:
-        prior_samples, memory, scale, as_published, seed, periods, names, backend = options
-        x = tables.contexts(contexts)
-        rows, size = x.shape
-        names = checks.names(checks.column_names(contexts) if names is None else names, size)
-        if names and set(names) == set(checks.column_names(contexts) or ()):
-            x = checks.samples(contexts, size, names, "contexts", "selector")
-        labels = tables.labels(actions, rows)
-        places = tables.numbered(labels)
-        chosen, backend = tables.indices(labels, places), kernels.choose(backend)
+        """With each action placed at its successes, which are evidence too if they were `taught`."""
+        size, groups, backend = table.contexts.shape[1], table.successes(), kernels.choose(backend)
         prior_samples = checks.number(prior_samples, "prior_samples", 1e-6, 1e12)
         scale = None if scale is None else tables.per_feature(scale, "scale", size, 1 / MAX_VALUE)
-        periods = tables.periods(periods, size, names)
-        gains = np.ones(rows) if rewards is None else tables.shares(rewards, "rewards", (rows,))
-        groups = [x[chosen == k] for k in places.values()]
-        # An action that has never worked starts where it was tried.
-        weights = [gain if (gain := gains[chosen == k]).any() else gain + 1 for k in places.values()]
+        periods = tables.periods(periods, size, table.names)
         state: Default | Published
         if as_published:
             if periods.any():
                 raise InvalidValueError("as_published=True has no features that wrap: leave out periods")
-            successes = [group[gain > 0] for group, gain in zip(groups, weights, strict=True)]
-            state = Published.taught(successes, prior_samples, scale, backend)
-        elif rewards is None:
-            state = Default.blank(x, scale, periods, memory is not None).taught(
-                groups, prior_samples, backend
-            )
+            state = Published.taught(groups, prior_samples, scale, backend)
         else:
-            state = Default.blank(x, scale, periods, memory is not None).anchored(
-                groups, weights, prior_samples
+            blank = Default.blank(table.contexts, scale, periods, memory is not None)
+            state = (
+                blank.taught(groups, prior_samples, backend)
+                if taught
+                else blank.anchored(groups, prior_samples)
             )
         selector = cls.__new__(cls)
-        selector._adopt(state, places, names, memory, layout.random_state(seed), backend)
-        if rewards is not None:
-            selector.update(x, labels, gains)
+        selector._adopt(state, table.places, table.names, memory, layout.random_state(seed), backend)
         return selector
 
     def _adopt(
@@ -247,7 +248,7 @@ class ActionSelector(Model):
 
     def _decide_batch(self, x: Array, mask: Array, min_success: float, explore: int) -> list[Label]:
         draft, handle = self._draft()
-        chosen = [self._choose(handle, row, mask, min_success, explore) for row in x]
+        chosen = list(map(self._choose, repeat(handle), x, *map(repeat, (mask, min_success, explore))))
         if min(chosen, default=0) < 0:
             self._refuse(x, min_success)
         if explore:
@@ -286,7 +287,7 @@ class ActionSelector(Model):
             x = self._contexts(x)
         if x.ndim == 2:
             out, handle = checks.output(out, (len(x), len(self._places))), self._draft()[1]
-            failed = any(self._assess(handle, x[i], mask, min_success, what, out[i]) for i in range(len(x)))
+            failed = any(map(self._assess, repeat(handle), x, *map(repeat, (mask, min_success, what)), out))
         else:
             out = checks.output(out, (len(self._places),))
             failed = self._assess(self._handle, x, mask, min_success, what, out)
@@ -303,8 +304,7 @@ class ActionSelector(Model):
             x = self._contexts(x)
             if x.ndim == 2:
                 chosen = tables.indices(tables.labels(action, len(x)), self._places).tolist()
-                gains = tables.shares(reward, "rewards", (len(x),)).tolist()
-                self._update_batch(x, ((k, gain, NOTHING) for k, gain in zip(chosen, gains, strict=True)))
+                self._learn(x, chosen, tables.shares(reward, "rewards", (len(x),)).tolist())
                 return
         if type(reward) is not float:
             plain = isinstance(reward, _SCALARS) and 0 <= reward <= 1
@@ -327,14 +327,17 @@ class ActionSelector(Model):
         if x.ndim == 2 or not (is_vector(rewards) and len(rewards) == len(self._places)):
             rewards = tables.by_action(rewards, x.shape[:-1], self._places)
         if x.ndim == 2:
-            self._update_batch(x, ((-1, 0.0, row) for row in rewards))
+            self._learn(x, repeat(-1), repeat(0.0), rewards)
         elif self._update(self._handle, x, -1, 0.0, rewards):
             checks.bounded(rewards, "rewards", 0, 1)
             self._refuse(x)
 
-    def _update_batch(self, x: Array, outcomes: Iterable[tuple[int, float, Array]]) -> None:
+    def _learn(
+        self, x: Array, tried: Iterable[int], gains: Iterable[float], every: Iterable[Array] = repeat(NOTHING)
+    ) -> None:
+        """The `update` kernel on each row, all or none."""
         draft, handle = self._draft()
-        if any(self._update(handle, row, *outcome) for row, outcome in zip(x, outcomes, strict=True)):
+        if any(map(self._update, repeat(handle), x, tried, gains, every)):
             self._refuse(x)
         # A memoryview copies with the GIL held, so that no reader sees half of it.
         self._packed.data[:] = draft.data
@@ -345,10 +348,8 @@ class ActionSelector(Model):
         if action in self._places:
             raise InvalidValueError(f"there is already an action {action!r}")
         actions = tables.numbered([*self._places, action])
-        state = self._unpacked().added(
-            tables.contexts(np.atleast_2d(self._contexts(contexts))), self._backend
-        )
-        self._adopt(state, actions, self._names, self.memory, self._packed[_RANDOM], self._backend)
+        examples = tables.contexts(np.atleast_2d(self._contexts(contexts)))
+        self._replace(self._unpacked().added(examples, self._backend), actions)
 
     def remove_action(self, action: Label) -> None:
         """Drop an action. The others keep what they learned."""
@@ -356,14 +357,10 @@ class ActionSelector(Model):
         if len(self._places) == 1:
             raise InvalidValueError(f"{action!r} is the only action, and a selector needs one")
         actions = self.actions[:k] + self.actions[k + 1 :]
-        self._adopt(
-            self._unpacked().removed(k),
-            actions,
-            self._names,
-            self.memory,
-            self._packed[_RANDOM],
-            self._backend,
-        )
+        self._replace(self._unpacked().removed(k), actions)
+
+    def _replace(self, state: Default | Published, actions: Iterable[Label]) -> None:
+        self._adopt(state, actions, self._names, self.memory, self._packed[_RANDOM], self._backend)
 
     def _fingerprint(self) -> tuple[Any, ...]:
         """Changes with whatever the selector learns, and not with its draws."""
@@ -371,8 +368,7 @@ class ActionSelector(Model):
 
     def _become(self, other: ActionSelector) -> None:
         """Take over what `other` has learned, and keep this selector's own draws."""
-        random = self._packed[_RANDOM]
-        self._adopt(other._unpacked(), other.actions, other.names, other.memory, random, self._backend)
+        self._replace(other._unpacked(), other.actions)
 
     def _to_document(self) -> Document:
         return _describe(layout.snapshot(self._packed), self.actions, self._names)
@@ -381,7 +377,7 @@ class ActionSelector(Model):
     def _from_document(cls, document: Document, backend: str | None) -> Self:
         state = (Published if document["as_published"] else Default).from_document(document["state"])
         random = checks.bounded(document["random"], "random", 0, 0xFFFF).reshape(RANDOM_SIZE)
-        actions = tables.labels(document["actions"], len(state.factors().counts))
+        actions = tables.labels(document["actions"], len(document["actions"]))
         selector = cls.__new__(cls)
         selector._adopt(
             state, actions, document["names"], document["memory"], random, kernels.choose(backend)
@@ -396,9 +392,8 @@ class ActionSelector(Model):
         model = checks.floats(model, "the state")
         sizes = checks.bounded(model[:MEMORY], "the state's sizes", 0, selector_layout.MAX_ACTIONS)
         count, features, terms = map(int, sizes)
-        if not (count and features) or model.shape != (
-            selector_layout.selector_size(count, features, terms),
-        ):
+        size = selector_layout.selector_size(count, features, terms)
+        if not (count and features) or model.shape != (size,):
             raise InvalidValueError(
                 f"{model.size} values are not a selector of {count} actions and {features} features"
             )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -35,7 +35,9 @@ def label(value: Any) -> Label:
 def labels(values: Iterable[Label], rows: int) -> list[Label]:
     if isinstance(values, (str, bytes)) or not isinstance(values, Iterable):
         raise InvalidValueError(f"actions must be a list with one label a row, but is {values!r}")
-    result = [label(value) for value in (values.tolist() if isinstance(values, np.ndarray) else values)]
+    result = list(values.tolist() if isinstance(values, np.ndarray) else values)
+    if not set(map(type, result)) <= {str, int}:
+        result = list(map(label, result))
     if len(result) != rows:
         raise InvalidValueError(f"there are {rows} contexts but {len(result)} actions")
     return result
@@ -56,8 +58,10 @@ def place(action: Label, places: Mapping[Label, int]) -> int:
         raise InvalidValueError(f"unknown action {action!r}; the actions are {known}") from None
 
 
-def indices(actions: Iterable[Label], places: Mapping[Label, int]) -> Indices:
-    return np.array([place(action, places) for action in actions], np.intp)
+def indices(actions: list[Label], places: Mapping[Label, int]) -> Indices:
+    for action in dict.fromkeys(actions):
+        place(action, places)
+    return np.fromiter(map(places.__getitem__, actions), np.intp, len(actions))
 
 
 def contexts(value: ArrayLike) -> Array:
@@ -75,6 +79,39 @@ def shares(value: ArrayLike, what: str, shape: tuple[int, ...]) -> Array:
     if array.shape != shape:
         raise InvalidValueError(f"{what} must have shape {shape}, but has {array.shape}")
     return checks.bounded(array, what, 0, 1)
+
+
+class Table(NamedTuple):
+    """Checked examples or trials. An example's reward is 1."""
+
+    contexts: Array  # (n, d)
+    names: Names
+    places: dict[Label, int]
+    tried: Indices  # (n,), each row's place
+    rewards: Array  # (n,)
+
+    @classmethod
+    def read(
+        cls, rows: ArrayLike, actions: Iterable[Label], rewards: ArrayLike | None, names: Iterable[str] | None
+    ) -> Table:
+        """A data frame's columns give the names, or are put in the order of `names` if they bear them."""
+        x, columns = contexts(rows), checks.column_names(rows)
+        count, size = x.shape
+        known = checks.names(columns if names is None else names, size)
+        if known and set(known) == set(columns or ()):
+            x = checks.samples(rows, size, known, "contexts", "selector")
+        actions = labels(actions, count)
+        places = numbered(actions)
+        gains = np.ones(count) if rewards is None else shares(rewards, "rewards", (count,))
+        return cls(x, known, places, indices(actions, places), gains)
+
+    def successes(self) -> list[Array]:
+        """For each action, the contexts in which it earned at least half of its best reward.
+
+        For one that has never worked, those are all in which it was tried.
+        """
+        groups = (np.flatnonzero(self.tried == k) for k in self.places.values())
+        return [self.contexts[rows[self.rewards[rows] >= self.rewards[rows].max() / 2]] for rows in groups]
 
 
 def by_action(rewards: ArrayLike, rows: tuple[int, ...], places: Mapping[Label, int]) -> Array:
@@ -104,4 +141,6 @@ def periods(value: ArrayLike | Mapping[str, float] | None, features: int, names:
         value = [value.get(name) for name in names or [""] * features]
     if isinstance(value, (list, tuple)):
         value = [0.0 if period is None else period for period in value]
-    return per_feature(0.0 if value is None else value, "periods", features, 0.0)
+    result = per_feature(0.0 if value is None else value, "periods", features, 0.0)
+    checks.bounded(result[result > 0], "periods", 1 / MAX_VALUE, MAX_VALUE)
+    return result

@@ -37,7 +37,9 @@ from fastrwr.kernels.selector_layout import (
     CLIP,
     CONTEXTS,
     CURVATURE,
+    EDGE,
     FADE,
+    FAR,
     FEATURES,
     FLOOR,
     FLOOR_SHARE,
@@ -68,6 +70,9 @@ from fastrwr.kernels.selector_layout import (
 
 ROW = LANES * (MAX_TERMS + 1)  # One vector a term, and one for b.
 SHARPNESS = 50.0  # `select` draws from the reward-weighted responsibilities to this power.
+# In a choice, the log of a responsibility levels off at minus this much a feature, so that an action which
+# works far from its other successes can still be chosen there.
+MOST_DOUBT = 8.0
 # Optimism grows to one standard deviation, and is half grown at this many trials for each action and term.
 OPTIMISM_DELAY = 30.0
 HORIZON = 4096.0  # An action's evidence spans about this many of its own trials, which float32 can add up.
@@ -76,7 +81,6 @@ FIRST_SPREAD = 0.2  # A feature's spread when it first varies, as a share of tha
 DRIFT = 0.1  # The evidence is rescaled and faded once it is out of date by this share.
 MAX_EVIDENCE = 1e7  # A spread that keeps shrinking inflates the evidence no further.
 DUST = 1e-15  # Keeps fading evidence clear of the slow denormal numbers.
-FAR = 1e6  # No context counts as further away than this many spreads.
 
 first_tile = device(selector_layout.first_tile)
 tile_size = device(selector_layout.tile_size)
@@ -195,13 +199,14 @@ def _link(z: Lanes) -> Lanes:
 @device
 def _closeness(model: Pointer, tile: Pointer, x: Pointer) -> Lanes:
     """The log of each action's responsibility for x, up to a constant."""
-    features, distance = int(model[FEATURES]), narrow(0.0)
+    features, distance, remoteness = int(model[FEATURES]), narrow(0.0), narrow(0.0)
     for i in range(features):
-        record = _record(model, i)
-        z = _spreads(x[i] - load(tile, LANES * (1 + features + i)), record, FAR)
+        record, mean = _record(model, i), load(tile, LANES * (1 + features + i))
+        z, place = _spreads(x[i] - mean, record, FAR), _spreads(record[ORIGIN] - mean, record, FAR)
         distance = fma(z * z, 1.0 / (record[WITHIN] + LEAST_WITHIN), distance)
+        remoteness = fma(place, place, remoteness)
     count = load(tile, 0)
-    return distance * (-0.5 * count / (count + YOUTH))
+    return distance * (-0.5 * count / ((count + YOUTH) * fma(remoteness, EDGE / features, 1.0 - EDGE)))
 
 
 @device
@@ -220,7 +225,8 @@ def score(model: Pointer, x: Pointer, min_success: float, what: int, scores: Poi
             mean, variance = _predict(model, tile, terms)
             shrink = 1.0 / sqrt(1.0 + variance)
             hope = _link(fma(sqrt(variance), optimism, mean) * shrink)
-            result = hope if what == CHANCE else fma(result, temper, log(hope)) * SHARPNESS
+            doubt = result / fms(result, 1.0 / (MOST_DOUBT * model[FEATURES]), 1.0)
+            result = hope if what == CHANCE else fma(doubt, temper, log(hope)) * SHARPNESS
             if min_success:
                 result = if_greater(min_success, _link(mean * shrink), -np.inf, result)
         store(scores, k, result)

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from fastrwr.cli import arms, fitting, learning, models, selecting
-from fastrwr.cli.shared import backend_option, json_option, report, seed_option, shown
+from fastrwr.cli.shared import backend_option, explained, json_option, report, seed_option, shown
 from fastrwr.errors import FastrwrError
 
 INTERRUPTED = 130
@@ -21,7 +21,7 @@ class _Main(click.Group):
         try:
             return super().invoke(ctx)
         except FastrwrError as error:
-            raise click.ClickException(shown(str(error))) from error
+            raise click.ClickException(shown(explained(error))) from error
         except KeyboardInterrupt:
             click.echo("\nInterrupted.", err=True)
             ctx.exit(INTERRUPTED)

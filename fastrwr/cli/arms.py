@@ -21,7 +21,7 @@ from fastrwr.cli.shared import NUMBERS, OUTPUT, report
 @click.option("--seconds", type=float, default=5.0, help="The length of each recording.")
 @click.option("--trials", type=click.IntRange(0), default=20, help="The most trials to run now.")
 @shared.limit_options
-@click.option("--payload", type=float, help="The mass of the tool and its load, in kg.")
+@click.option("--payload", type=float, help="The mass of all that the flange carries, tool and load, in kg.")
 @click.option("--payload-center", type=NUMBERS, help="Its centre of mass x,y,z, in metres.")
 @shared.seed_option
 @shared.json_option
@@ -37,9 +37,10 @@ def teach(
     \b
     fastrwr teach sim:// flip.json
     """
-    from fastrwr import hw
+    from fastrwr import Limits, hw
 
-    limits = shared.limits_or_none(shared.take_limits(given))
+    bounds = shared.take_limits(given)
+    limits = Limits(**bounds) if bounds else None
     load: dict[str, Any] = {"payload": payload, "payload_center": payload_center}
     # Questions go to standard error, which leaves standard output to the result.
     with (
@@ -53,11 +54,12 @@ def teach(
 
 @click.command("sim-arm")
 @click.option("--port", type=click.IntRange(0, 65535), default=0, help="The UDP port; 0 takes a free one.")
+@click.option("--host", default="127.0.0.1", help="The address to listen on. Whoever reaches it can command.")
 @click.option("--joints", type=click.IntRange(1), default=7, help="How many joints it has.")
 @shared.json_option
-def sim_arm(port: int, joints: int) -> None:
-    """Serve a simulated arm on 127.0.0.1 until Ctrl-C."""
+def sim_arm(port: int, host: str, joints: int) -> None:
+    """Serve a simulated arm over UDP until Ctrl-C."""
     from fastrwr import hw
 
     with contextlib.suppress(KeyboardInterrupt):
-        hw.serve(port, joints=joints, ready=lambda url: report({"url": url}, f"A simulated arm is at {url}"))
+        hw.serve(port, host, joints, ready=lambda url: report({"url": url}, f"A simulated arm is at {url}"))

@@ -54,16 +54,14 @@ def _selector(model: ActionSelector) -> Description:
 
 def ends(model: Regressor | DonutPolicy) -> tuple[list[str], list[str]]:
     """The names of the inputs and of the outputs."""
-    return list(model.input_names or map(str, model.inputs)), list(
-        model.output_names or map(str, model.outputs)
-    )
+    inputs, outputs = model.input_names or model.inputs, model.output_names or model.outputs
+    return list(map(str, inputs)), list(map(str, outputs))
 
 
 def _regressor(model: Regressor | DonutPolicy, what: str = "A regression") -> Description:
     inputs, outputs = ends(model)
-    return {"inputs": inputs, "outputs": outputs}, [
-        f"{what} from {', '.join(inputs)} to {', '.join(outputs)}"
-    ]
+    title = f"{what} from {', '.join(inputs)} to {', '.join(outputs)}"
+    return {"inputs": inputs, "outputs": outputs}, [title]
 
 
 def _policy(model: DonutPolicy) -> Description:

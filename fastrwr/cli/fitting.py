@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import fastrwr
-from fastrwr.cli import describing, shared
+from fastrwr.cli import describing, opening, shared
 from fastrwr.cli.shared import INPUT, MODEL, NAMES, NUMBERS, report
 from fastrwr.errors import InvalidValueError
 
@@ -21,11 +21,10 @@ if TYPE_CHECKING:
 def _sizes(_: click.Context, __: click.Parameter, typed: str | None) -> range | None:
     if typed is None:
         return None
-    if not (match := re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", typed)) or int(match[2] or match[1]) < int(
-        match[1]
-    ):
+    match = re.fullmatch(r"([1-9]\d*)(?:-(\d+))?", typed)
+    if not (match and (sizes := range(int(match[1]), int(match[2] or match[1]) + 1))):
         raise click.BadParameter(f"{typed!r} is not a number such as 5, or a range such as 2-8")
-    return range(int(match[1]), int(match[2] or match[1]) + 1)
+    return sizes
 
 
 components_option = click.option(
@@ -37,12 +36,17 @@ components_option = click.option(
 )
 
 
-def _fit(parts: Sequence[Array], sizes: range | None, names: Sequence[str] | None, seed: int) -> Mixture:
-    import numpy as np
+def _fit(samples: Array, sizes: range | None, names: Sequence[str] | None, seed: int) -> Mixture:
+    from fastrwr.kernels.layout import MAX_FEATURES
 
-    samples = parts[0] if len(parts) == 1 else np.vstack(parts)
+    if samples.shape[1] > MAX_FEATURES:
+        raise InvalidValueError(
+            f"{samples.shape[1]} features are more than the limit of {MAX_FEATURES}: choose with --columns"
+        )
     with shared.progress("EM steps") as advance:
-        return fastrwr.fit_mixture(samples, sizes, seed=seed, names=names, progress=lambda *_: advance(1))
+        return fastrwr.fit_mixture(
+            samples, sizes, seed=seed, names=names, backend=opening.backend(), progress=lambda *_: advance(1)
+        )
 
 
 def _save(model: Any, output: str, rows: int) -> None:
@@ -74,21 +78,10 @@ def fit(
     \b
     fastrwr fit logs/*.csv --columns 'q*' -o poses.json
     """
-    shared.check_output(output, files, force)
-    first = fastrwr.read_table(files[0], columns, **reading)
-    parts = [first.values]
-    for path in files[1:]:
-        parts.append(fastrwr.read_table(path, first.names or columns, **reading).values)
-        if parts[-1].shape[1] != parts[0].shape[1]:
-            raise InvalidValueError(
-                f"{path} has {parts[-1].shape[1]} columns, but {files[0]} has {parts[0].shape[1]}"
-            )
-    mixture = _fit(parts, components, first.names, seed)
-    _save(
-        mixture.regressor(shared.features(inputs, first.names)) if inputs else mixture,
-        output,
-        sum(map(len, parts)),
-    )
+    opening.check_output(output, files, force)
+    table = opening.read_samples(files, columns, reading)
+    mixture = _fit(table.values, components, table.names, seed)
+    _save(mixture.regressor(shared.features(inputs, table.names)) if inputs else mixture, output, len(table))
 
 
 @click.command()
@@ -117,17 +110,16 @@ def donut(
     """
     import numpy as np
 
-    shared.check_output(output, demonstrations, force)
-    motions = [motion.trimmed() for motion in shared.read_motions(demonstrations, reading)]
+    opening.check_output(output, demonstrations, force)
+    motions = [motion.trimmed() for motion in opening.read_motions(demonstrations, reading, moving=True)]
     joints = motions[0].names
     names = joints and (*joints, *(f"{name} velocity" for name in joints))
-    mixture = _fit(
-        [np.hstack([motion.positions, motion.velocities]) for motion in motions], components, names, seed
-    )
+    samples = np.vstack([np.hstack([motion.positions, motion.velocities]) for motion in motions])
+    mixture = _fit(samples, components, names, seed)
     policy = fastrwr.DonutPolicy(
         mixture, range(motions[0].n_joints), max_velocity, as_published=as_published, seed=seed
     )
-    _save(policy, output, sum(map(len, motions)))
+    _save(policy, output, len(samples))
 
 
 @click.command(context_settings=shared.SIGNED_ARGUMENTS)
@@ -141,7 +133,7 @@ def predict(path: str, values: tuple[str, ...], exploration: float | None) -> No
     \b
     fastrwr predict friction.json velocity=0.5
     """
-    model = shared.load(path, "DonutPolicy", *(("Mixture", "Regressor") if exploration is None else ()))
+    model = opening.load(path, "DonutPolicy", *(("Mixture", "Regressor") if exploration is None else ()))
     if model.kind == "Mixture":
         x = shared.sample(values, model.names)
         density, shares = model.log_density(x), model.responsibilities(x)

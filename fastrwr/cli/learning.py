@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import fastrwr
-from fastrwr.cli import describing, shared
+from fastrwr.cli import describing, opening, shared
 from fastrwr.cli.shared import INPUT, MODEL, NUMBERS, OUTPUT, report
 from fastrwr.errors import StateError
 
@@ -61,26 +61,26 @@ def start(
     \b
     fastrwr learner start slow.csv fast.csv --directions little,much -o flip.json
     """
-    shared.check_output(output, demonstrations, force)
+    opening.check_output(output, demonstrations, force)
     limits = fastrwr.Limits(**shared.take_limits(given))
-    model = fastrwr.FailureLearner(
-        shared.read_motions(demonstrations, given), directions, limits, as_published, seed
-    )
+    motions = opening.read_motions(demonstrations, given, moving=True)
+    model = fastrwr.FailureLearner(motions, directions, limits, as_published, seed, backend=opening.backend())
     model.save(output)
     data, lines = describing.describe(model)
     report({**data, "output": output}, *lines, f"Wrote {output}.")
 
 
 def _write(motion: Trajectory, output: str, path: str, force: bool, what: str) -> dict[str, Any]:
-    from fastrwr.readers.writing import trajectory_text, write_trajectory
+    from fastrwr import storage
+    from fastrwr.readers.writing import trajectory_bytes
 
+    content = trajectory_bytes(motion)
     # Asking for one motion twice loses nothing.
     if not force and os.path.isfile(output):
-        with open(output, "rb") as file:
-            expected = trajectory_text(motion).encode()
-            force = file.read(len(expected) + 1) == expected
-    shared.check_output(output, [path], force)
-    write_trajectory(output, motion)
+        with storage.access_reported("read", output), open(output, "rb") as file:
+            force = file.read(len(content) + 1) == content
+    opening.check_output(output, [path], force)
+    storage.write_atomically(output, content)
     report(None, f"Wrote {what} to {output}: {len(motion)} samples over {motion.duration:.3g} s.")
     return {"output": output, "samples": len(motion), "duration": motion.duration}
 
@@ -92,10 +92,9 @@ def _write(motion: Trajectory, output: str, path: str, force: bool, what: str) -
 @shared.json_option
 def propose(path: str, output: str | None, force: bool) -> None:
     """Write the next trial. It stays the same until it is reported or discarded."""
-    model = shared.load(path, "FailureLearner")
-    number, motion = len(model.trials) + 1, model.propose()
     # Saved first, so that no trial can be run that the learner does not know of.
-    model.save(path)
+    with opening.editing(path, "FailureLearner") as model:
+        number, motion = len(model.trials) + 1, model.propose()
     output = output or f"{os.path.splitext(path)[0]}-trial-{number}.csv"
     report({"trial": number, **_write(motion, output, path, force, f"trial {number}")})
 
@@ -117,15 +116,14 @@ def report_trial(path: str, outcome: str, executed: str | None, **given: Any) ->
     """
     if (success := shared.outcome(outcome)) not in (0, 1):
         raise click.BadParameter("give success or failure, and a score with --reward", param_hint="OUTCOME")
-    model = shared.load(path, "FailureLearner")
-    if model.pending is None:
-        raise StateError("there is no proposal to report on: run `fastrwr learner propose` first")
     signals = {name: given.pop(name) for name in ("direction", "miss", "reward")}
-    recording = None
-    if executed:
-        recording = shared.aligned(fastrwr.read_trajectory(executed, **given), model.pending, executed)
-    model.report(bool(success), **signals, executed=recording)
-    model.save(path)
+    with opening.editing(path, "FailureLearner") as model:
+        if model.pending is None:
+            raise StateError("there is no proposal to report on: run `fastrwr learner propose` first")
+        recording = None
+        if executed:
+            recording = opening.aligned(fastrwr.read_trajectory(executed, **given), model.pending, executed)
+        model.report(bool(success), **signals, executed=recording)
     report(*describing.standing(model))
 
 
@@ -134,10 +132,9 @@ def report_trial(path: str, outcome: str, executed: str | None, **given: Any) ->
 @shared.json_option
 def discard(path: str) -> None:
     """Withdraw a proposed trial that never ran properly."""
-    model = shared.load(path, "FailureLearner")
-    pending = model.pending is not None
-    model.discard()
-    model.save(path)
+    with opening.editing(path, "FailureLearner") as model:
+        pending = model.pending is not None
+        model.discard()
     report({"discarded": pending}, "Discarded the proposal." if pending else "No proposal was pending.")
 
 
@@ -146,11 +143,12 @@ def discard(path: str) -> None:
 @shared.limit_options
 @shared.json_option
 def limits(path: str, **given: Any) -> None:
-    """Change some limits between trials. The others, and the evidence, are kept."""
-    model = shared.load(path, "FailureLearner")
+    """Show the limits, or change some between trials. The others, and the evidence, are kept."""
     if bounds := shared.take_limits(given):
-        model.limits = fastrwr.Limits(**model.limits.to_document() | bounds)
-        model.save(path)
+        with opening.editing(path, "FailureLearner") as model:
+            model.limits = fastrwr.Limits(**model.limits.to_document() | bounds)
+    else:
+        model = opening.load(path, "FailureLearner")
     report({"limits": model.limits.to_document()}, *describing.limits(model))
 
 
@@ -161,7 +159,7 @@ def limits(path: str, **given: Any) -> None:
 @shared.json_option
 def best(path: str, output: str, force: bool) -> None:
     """Write the motion that has worked best."""
-    model = shared.load(path, "FailureLearner")
+    model = opening.load(path, "FailureLearner")
     if (motion := model.best) is None:
         raise StateError("no trial has succeeded yet")
     what = "the reliable motion" if model.reliable else "the best motion so far, which is not yet reliable,"

@@ -1,4 +1,4 @@
-"""`fastrwr inspect`, `plot` and `export`, for a model of any kind."""
+"""`fastrwr inspect`, `plot`, `export` and `import-dump`, for a model of any kind."""
 
 from __future__ import annotations
 
@@ -9,38 +9,22 @@ from typing import Any
 import click
 
 import fastrwr
-from fastrwr.cli import describing, selecting, shared
+from fastrwr.cli import describing, opening, shared, surveying
 from fastrwr.cli.shared import INPUT, MODEL, NAMES, OUTPUT, report
-from fastrwr.errors import FileAccessError
 
 PICTURES = (".png", ".svg", ".pdf")
 
 
 @click.command()
 @click.argument("path", metavar="FILE", type=INPUT)
-@shared.source_options
+@shared.motion_options
+@shared.trial_options
 @shared.json_option
-def inspect(path: str, **reading: Any) -> None:
+def inspect(path: str, **given: Any) -> None:
     """Show what a model holds, or how a log is read."""
-    if _is_json(path):
-        data, lines = describing.describe(fastrwr.load(path))
-        report(data, *lines)
-        return
-    found = fastrwr.read_table(path, **reading)
-    names = shared.feature_names(found.names, found.values.shape[1])
-    figures = {"lowest": found.values.min(axis=0), "highest": found.values.max(axis=0)}
-    report(
-        {"kind": "table", "rows": len(found), "names": names, **figures},
-        f"A table of {len(found)} rows, with these columns of numbers",
-        *shared.table([("column", *figures), *zip(names, *figures.values(), strict=True)]),
-    )
-
-
-def _is_json(path: str) -> bool:
-    if not os.path.isfile(path):
-        return False
-    with open(path, "rb") as file:
-        return path.lower().endswith(".json") or file.read(1) == b"{"
+    is_model = opening.is_model(path)
+    data, lines = describing.describe(opening.load(path)) if is_model else surveying.survey(path, given)
+    report(data, *lines)
 
 
 @click.command()
@@ -49,7 +33,7 @@ def _is_json(path: str) -> bool:
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The .png, .svg or .pdf file to write.")
 @shared.force_option
 @click.option("--features", type=NAMES, help="The one or two features to draw.")
-@click.option("--joint", type=click.IntRange(0), default=0, help="The joint to draw, counted from 0.")
+@click.option("--joint", default="0", help="The joint to draw, by name or position from 0.")
 @click.option(
     "--min-success", type=click.FloatRange(0, 1), help="The least chance worth a try.  [default: 0.5]"
 )
@@ -65,38 +49,32 @@ def plot(path: str, files: tuple[str, ...], output: str, force: bool, **given: A
     """
     if (suffix := os.path.splitext(output)[1].lower()) not in PICTURES:
         raise click.BadParameter(f"its name must end in {', '.join(PICTURES)}", param_hint="--output")
-    shared.check_output(output, [path, *files], force)
+    opening.check_output(output, [path, *files], force)
     from fastrwr import storage
 
     picture = io.BytesIO()
-    _draw(fastrwr.load(path), files, given).savefig(picture, format=suffix[1:], dpi=150)
+    _figure(opening.load(path), files, given).savefig(picture, format=suffix[1:], dpi=150)
     storage.write_atomically(output, picture.getvalue())
     report({"output": output}, f"Wrote {output}.")
 
 
-def _draw(model: Any, files: tuple[str, ...], given: dict[str, Any]) -> Any:
-    import numpy as np
-
+def _figure(model: Any, files: tuple[str, ...], given: dict[str, Any]) -> Any:
     from fastrwr import checks, plots
 
-    # After fastrwr.plots, which says what to install.
-    from matplotlib.figure import Figure  # isort: skip
-
-    figure = Figure((7, 4.2), layout="constrained")
+    figure = checks.extra("matplotlib.figure", "plots").Figure(plots.style.SIZE, layout="constrained")
     ax = figure.subplots()
     features, joint = given.pop("features"), given.pop("joint")
     min_success, exploration = given.pop("min_success"), given.pop("exploration")
-    reading = {name: given.pop(name) for name in ("context", "action", "reward", "taught")}
+    reading = shared.take_trial_options(given)
     if model.kind == "FailureLearner":
         if files:
             raise click.UsageError("a learner holds its own trials: leave out FILES")
-        plots.motions(model, joint=joint, ax=ax)
+        plots.motions(model, joint=shared.features([joint], model.demonstrations[0].names)[0], ax=ax)
     elif model.kind == "DonutPolicy":
-        plots.donut_mixture(
-            model, shared.read_motions(files, given), joint=joint, exploration=exploration, ax=ax
-        )
+        motions, joint = opening.read_motions(files, given), shared.features([joint], model.input_names)[0]
+        plots.donut_mixture(model, motions, joint=joint, exploration=exploration, ax=ax)
     elif model.kind == "ActionSelector":
-        tables = [selecting.read_for(model, file, dict(reading)) for file in files]
+        tables = [opening.read_trials(model, file, reading) for file in files]
         trials = [
             [cell for each in tables for cell in getattr(each, part)]
             for part in ("contexts", "actions", "rewards")
@@ -105,19 +83,8 @@ def _draw(model: Any, files: tuple[str, ...], given: dict[str, Any]) -> Any:
         plots.decision_map(model, *(trials if files else ()), min_success=min_success, features=chosen, ax=ax)
     else:
         mixture = plots.style.mixture_of(model)
-        columns, source = (
-            given["columns"] or mixture.names,
-            {name: given[name] for name in ("index", "topic")},
-        )
-        parts = [fastrwr.read_table(file, columns, **source) for file in files]
-        rows = [
-            checks.samples(part, mixture.n_features, mixture.names, file, "model")
-            for part, file in zip(parts, files, strict=True)
-        ]
-        samples, chosen = (
-            np.vstack(rows) if files else None,
-            features and shared.features(features, mixture.names),
-        )
+        samples = opening.read_samples(files, given["columns"] or mixture.names, given) if files else None
+        chosen = features and shared.features(features, mixture.names)
         if model is mixture:
             plots.components(mixture, samples, features=chosen, ax=ax)
         else:
@@ -136,10 +103,7 @@ def _draw(model: Any, files: tuple[str, ...], given: dict[str, Any]) -> Any:
 @shared.json_option
 def export(path: str, folder: str, name: str, precision: str, force: bool) -> None:
     """Write a model into FOLDER as C source for firmware."""
-    try:
-        files = fastrwr.export_c(fastrwr.load(path), folder, name, precision, overwrite=force)
-    except FileAccessError as error:
-        raise FileAccessError(str(error).replace("overwrite=True", "--force")) from error
+    files = fastrwr.export_c(opening.load(path), folder, name, precision, overwrite=force)
     report({"files": [str(file) for file in files]}, f"Wrote {len(files)} files to {folder}.")
 
 
@@ -153,6 +117,6 @@ def import_dump(dump: str, path: str, output: str, force: bool) -> None:
 
     DUMP holds the bytes from the firmware's frwr_dump, and MODEL is the model that was exported.
     """
-    shared.check_output(output, [dump, path], force)
-    fastrwr.load_dump(dump, fastrwr.load(path)).save(output)
+    opening.check_output(output, [dump, path], force)
+    fastrwr.load_dump(dump, opening.load(path)).save(output)
     report({"output": output}, f"Wrote {output}.")

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING, Any
 
 import click
 
 import fastrwr
-from fastrwr.cli import describing, shared
+from fastrwr.cli import describing, opening, shared
 from fastrwr.cli.shared import INPUT, MODEL, NAMES, NUMBERS, OUTPUT, report
-from fastrwr.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from fastrwr import ActionSelector
-    from fastrwr.readers import Trials
 
 NOTHING_LIKELY = 3
 BATCH_ROWS = 10_000
@@ -40,16 +39,13 @@ def build(table: str, output: str, force: bool, **given: Any) -> None:
     \b
     fastrwr selector build trials.csv -o shoe.json
     """
-    shared.check_output(output, [table], force)
-    reading = {name: given.pop(name) for name in ("context", "action", "reward", "taught")}
-    trials = fastrwr.read_trials(table, **reading)
+    opening.check_output(output, [table], force)
+    trials = fastrwr.read_trials(table, **shared.take_trial_options(given))
+    given |= {"names": trials.names, "backend": opening.backend()}
     if trials.rewards.min() == 1:
-        model = fastrwr.ActionSelector.from_examples(
-            trials.contexts, trials.actions, names=trials.names, **given
-        )
+        model = fastrwr.ActionSelector.from_examples(trials.contexts, trials.actions, **given)
     else:
-        columns = trials.contexts, trials.actions, trials.rewards
-        model = fastrwr.ActionSelector.from_trials(*columns, names=trials.names, **given)
+        model = fastrwr.ActionSelector.from_trials(trials.contexts, trials.actions, trials.rewards, **given)
     model.save(output)
     data, lines = describing.describe(model)
     summary = (
@@ -89,35 +85,33 @@ def ask(
     """
     if bool(values) == bool(table) or bool(table) != bool(output):
         raise click.UsageError("give either the context's VALUES, or --table with --output")
-    model = shared.load(path, "ActionSelector")
-    x: Any
-    if table and output:
-        shared.check_output(output, [path, table], force)
-        x = fastrwr.read_table(table, model.names).values
-    else:
-        x = shared.sample(values, model.names)
-    possible = allowed and [_label(model, action) for action in allowed]
-    choice = (model.select if explore else model.best)(x, possible, min_success)
+    with contextlib.ExitStack() as stack:
+        kind = "ActionSelector"
+        model = stack.enter_context(opening.editing(path, kind)) if explore else opening.load(path, kind)
+        x: Any
+        if table and output:
+            opening.check_output(output, [path, table], force)
+            x = fastrwr.read_table(table, model.names).values
+        else:
+            x = shared.sample(values, model.names)
+        possible = allowed and [_label(model, action) for action in allowed]
+        choice = (model.select if explore else model.best)(x, possible, min_success)
     measure = "responsibility" if model.as_published else "chance"
     scores = model.responsibilities(x) if model.as_published else model.success_probability(x)
     if output:
-        from fastrwr.readers import write_table
+        from fastrwr import storage
+        from fastrwr.readers.writing import table_bytes
 
         header = [*shared.feature_names(model.names, model.n_features), "action"]
         header += [f"{measure} of {action}" for action in model.actions]
-        write_table(
-            output, header, ([*c, a, *s] for c, a, s in zip(x.tolist(), choice, scores.tolist(), strict=True))
-        )
-    if explore:
-        model.save(path)
-    if output:
+        storage.write_atomically(output, table_bytes(header, [*x.T, choice, *scores.T]))
         report({"rows": len(x), "output": output}, f"Wrote {len(x)} answers to {output}.")
         return
     report(
         {"action": choice, "actions": model.actions, measure: scores},
         "No action is likely to work here." if choice is None else str(choice),
         *shared.table(
-            [("action", measure), *((a, f"{s:.0%}") for a, s in zip(model.actions, scores, strict=True))]
+            [("action", measure), *((a, f"{s:.1%}") for a, s in zip(model.actions, scores, strict=True))]
         ),
     )
     if choice is None:
@@ -129,16 +123,6 @@ def _label(model: ActionSelector, typed: str) -> Any:
     return labels.get(str(shared.features([typed], list(labels))[0]), typed)
 
 
-def read_for(model: ActionSelector, table: str, reading: dict[str, Any]) -> Trials:
-    """The trials in `table`, with the model's own features and labels."""
-    context = reading.pop("context") or model.names
-    trials = fastrwr.read_trials(table, context, labels=model.actions, **reading)
-    names = model.names and trials.names and shared.features(trials.names, model.names)
-    if names and names != list(model.names or ()) and set(names) & set(model.names or ()):
-        raise InvalidValueError(f"--context must follow the model's order: {', '.join(model.names or ())}")
-    return trials
-
-
 @selector.command()
 @click.argument("path", metavar="MODEL", type=MODEL)
 @click.argument("table", type=INPUT)
@@ -146,14 +130,13 @@ def read_for(model: ActionSelector, table: str, reading: dict[str, Any]) -> Tria
 @shared.json_option
 def update(path: str, table: str, **reading: Any) -> None:
     """Learn from a TABLE of new trials, and save MODEL in place."""
-    model = shared.load(path, "ActionSelector")
-    trials = read_for(model, table, reading)
-    with shared.progress("Learning", len(trials)) as advance:
-        for start in range(0, len(trials), BATCH_ROWS):
-            rows = slice(start, start + BATCH_ROWS)
-            model.update(trials.contexts[rows], trials.actions[rows], trials.rewards[rows])
-            advance(len(trials.rewards[rows]))
-    model.save(path)
+    with opening.editing(path, "ActionSelector") as model:
+        trials = opening.read_trials(model, table, reading)
+        with shared.progress("Learning", len(trials)) as advance:
+            for start in range(0, len(trials), BATCH_ROWS):
+                rows = slice(start, start + BATCH_ROWS)
+                model.update(trials.contexts[rows], trials.actions[rows], trials.rewards[rows])
+                advance(len(trials.rewards[rows]))
     report({"rows": len(trials), "output": path}, f"Learned from {len(trials)} trials. Saved {path}.")
 
 
@@ -171,10 +154,9 @@ def report_one(path: str, action: str, outcome: str, values: tuple[str, ...]) ->
     \b
     fastrwr selector report shoe.json straight failure pitch=0.4 yaw=-1.5
     """
-    model = shared.load(path, "ActionSelector")
-    label, reward = _label(model, action), shared.outcome(outcome)
-    model.update(shared.sample(values, model.names), label, reward)
-    model.save(path)
+    with opening.editing(path, "ActionSelector") as model:
+        label, reward = _label(model, action), shared.outcome(outcome)
+        model.update(shared.sample(values, model.names), label, reward)
     report({"action": label, "reward": reward, "output": path}, f"Learned from 1 trial. Saved {path}.")
 
 
@@ -188,9 +170,8 @@ def report_one(path: str, action: str, outcome: str, values: tuple[str, ...]) ->
 def evaluate(table: str, probability: str | None, groups: str | None, seed: int, **reading: Any) -> None:
     """Estimate how well a selector built from TABLE would do."""
     trials = fastrwr.read_trials(table, **reading)
-    if not reading["context"] and set(shared.features(filter(None, (probability, groups)), trials.names)) & {
-        *(trials.names or ())
-    }:
+    others = shared.features(filter(None, (probability, groups)), trials.names)
+    if not reading["context"] and set(others) & set(trials.names or ()):
         raise click.UsageError("name the --context, so that it leaves out --probability and --groups")
     chances = fastrwr.read_table(table, probability).values.ravel() if probability else None
     members = (
@@ -199,7 +180,7 @@ def evaluate(table: str, probability: str | None, groups: str | None, seed: int,
         else None
     )
     result = fastrwr.evaluate_selector(
-        trials.contexts, trials.actions, trials.rewards, chances, members, seed
+        trials.contexts, trials.actions, trials.rewards, chances, members, seed, backend=opening.backend()
     )
     data = {
         key: value._asdict() if hasattr(value, "_asdict") else value

@@ -1,4 +1,4 @@
-"""Options, output and care for files that the commands share."""
+"""The options and the output that the commands share."""
 
 from __future__ import annotations
 
@@ -6,19 +6,13 @@ import contextlib
 import itertools
 import json
 import math
-import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import click
-
-import fastrwr
-from fastrwr.errors import FileAccessError, InvalidValueError
-
-if TYPE_CHECKING:
-    from fastrwr import Limits, Trajectory
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -35,7 +29,8 @@ def number(text: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise click.BadParameter(f"{text!r} is not a finite number, such as -1.5")
+        hint = ". Put spaces between values, and a point before decimals" * ("," in text)
+        raise click.BadParameter(f"{text!r} is not a finite number, such as -1.5{hint}")
     return value
 
 
@@ -82,13 +77,15 @@ model_output = options(
 )
 source_options = options(
     click.option("--columns", type=NAMES, help="Columns by name, pattern ('q*') or position from 0."),
-    click.option("--index", type=click.IntRange(0), help="Which recording of a 3-D NumPy array."),
+    click.option("--index", type=click.IntRange(0), help="One recording of a 3-D NumPy array, and not all."),
     click.option("--topic", help="Which JointState topic of a ROS bag."),
 )
 motion_options = options(
     source_options,
     click.option("--time", help="The clock column."),
-    click.option("--time-unit", type=click.Choice(["s", "ms", "us", "ns"]), help="The clock's unit."),
+    click.option(
+        "--time-unit", type=click.Choice(["s", "ms", "us", "ns", "min", "days"]), help="The clock's unit."
+    ),
     click.option("--rate", type=float, help="Samples a second, in place of a clock."),
     click.option("--velocities", type=NAMES, help="The velocity columns."),
     click.option("--unit", help="The positions' unit, such as rad."),
@@ -120,6 +117,16 @@ def take_limits(given: dict[str, Any]) -> dict[str, Any]:
     """Remove the `limit_options` from a command's options, and return those that were set."""
     bounds = {field: given.pop(field) for field in _LIMITS}
     return {field: bound[0] if len(bound) == 1 else bound for field, bound in bounds.items() if bound}
+
+
+def take_trial_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Remove the `trial_options` from a command's options, and return them."""
+    return {name: given.pop(name) for name in ("context", "action", "reward", "taught")}
+
+
+def explained(error: Exception) -> str:
+    """The library's message, with each option in its spelling for the shell alone."""
+    return re.sub(r"\w+=\w* \((--[a-z-]+)\)", r"\1", str(error)).replace("overwrite=True", "--force")
 
 
 def shown(text: str) -> str:
@@ -169,55 +176,6 @@ def sample(values: Sequence[str], names: Sequence[str] | None) -> list[float]:
         wanted = " ".join(f"{name}=VALUE" for name in names) if names else "values without names"
         raise click.UsageError(shown(f"this model takes {wanted}"))
     return [given[name] for name in names]
-
-
-def check_output(path: str, inputs: Iterable[str | None], force: bool) -> None:
-    """Refuse, before any work, an output that is an input, that exists, or that has no folder."""
-    real = os.path.realpath(path)
-    for source in filter(None, inputs):
-        inside = real.startswith(os.path.join(os.path.realpath(source), ""))
-        if os.path.exists(path) and (inside or os.path.samefile(path, source)):
-            raise FileAccessError(f"{path} is also an input: choose another output")
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise FileAccessError(f"{path} is not a regular file: choose another output")
-    if os.path.exists(path) and not force:
-        raise FileAccessError(f"{path} exists: choose another output, or replace it with --force")
-    if not os.path.isdir(os.path.dirname(real)):
-        raise FileAccessError(f"cannot write {path}: its folder does not exist")
-
-
-def load(path: str, *kinds: str) -> Any:
-    model = fastrwr.load(path)
-    if model.kind not in kinds:
-        raise InvalidValueError(
-            f"{path} holds a model of the kind {model.kind}, and this needs {' or '.join(kinds)}"
-        )
-    return model
-
-
-def read_motions(paths: Sequence[str], reading: dict[str, Any]) -> list[Trajectory]:
-    """The motions in the files, each with its joints in the order of the first."""
-    motions = [fastrwr.read_trajectory(path, **reading) for path in paths]
-    return [aligned(motion, motions[0], path) for motion, path in zip(motions, paths, strict=True)]
-
-
-def aligned(motion: Trajectory, model: Trajectory, path: str) -> Trajectory:
-    """`motion` with `model`'s joint order and spelling."""
-    names = model.names and motion.names and features(motion.names, model.names)
-    if motion.n_joints != model.n_joints or (names and set(names) != set(model.names or ())):
-        found, wanted = (", ".join(feature_names(each.names, each.n_joints)) for each in (motion, model))
-        raise InvalidValueError(f"{path} has the joints ({found}), not ({wanted}): choose with --columns")
-    if None not in (motion.unit, model.unit) and motion.unit != model.unit:
-        raise InvalidValueError(f"{path} is in {motion.unit}, not {model.unit}")
-    order = [names.index(name) for name in model.names or ()] if names else slice(None)
-    unit = motion.unit or model.unit
-    return fastrwr.Trajectory(
-        motion.times, motion.positions[:, order], motion.velocities[:, order], model.names, unit
-    )
-
-
-def limits_or_none(bounds: dict[str, Any]) -> Limits | None:
-    return fastrwr.Limits(**bounds) if bounds else None
 
 
 @contextlib.contextmanager

@@ -47,7 +47,7 @@ def donut_mixture(
     policy: DonutPolicy,
     trials: Iterable[Trajectory] = (),
     *,
-    joint: int = 0,
+    joint: int | str = 0,
     exploration: float | None = None,
     ax: Axes | None = None,
 ) -> Axes:
@@ -56,8 +56,7 @@ def donut_mixture(
     Each column is scaled to its own peak. With several joints, it is the donut mixture of that joint's
     marginal. The policy does not change.
     """
-    if checks.integer(joint, "joint") >= min(len(policy.inputs), len(policy.outputs)):
-        raise InvalidValueError(f"this policy has no joint {joint}: joints are counted from 0")
+    joint = style.joint_index(joint, min(len(policy.inputs), len(policy.outputs)), policy.input_names)
     trials = list(trials)
     for trial in trials:
         if trial.n_joints != len(policy.outputs):
@@ -67,10 +66,11 @@ def donut_mixture(
     pair = [policy.inputs[joint], policy.outputs[joint]]
     plane = style.mixture_of(policy).marginal(pair)
     single = DonutPolicy(plane, [0], None, policy.gamma, policy.max_width, policy.as_published)
+    x, y = plane.names or ("position", "velocity")
     paths = []
     for trial in trials:
-        named = trial.names and plane.names and plane.names[0] in trial.names
-        column = trial.names.index(plane.names[0]) if named and trial.names and plane.names else joint
+        spelled = [name.casefold() for name in trial.names or ()]
+        column = spelled.index(x.casefold()) if plane.names and x.casefold() in spelled else joint
         paths.append(np.column_stack([trial.positions[:, column], trial.velocities[:, column]]))
     points = np.vstack([plane.means, *paths])
     limits = np.array([style.extent(plane, points, 1.7)[0], style.extent(plane, points, 4)[1]])
@@ -96,8 +96,7 @@ def donut_mixture(
         ax.plot(*path.T, color=style.INK, linewidth=1)
     if paths:
         entries.append((Line2D([], [], color=style.INK, linewidth=1), "trials"))
-    x, y = plane.names or ("position", "velocity")
-    style.label(ax, x, y)
+    style.label(ax, x, y, f"joint {joint} alone, of {len(policy.inputs)}" * (len(policy.inputs) > 1))
     style.legend(ax, entries)
     ax.set(xlim=limits[0], ylim=limits[1])
     return ax

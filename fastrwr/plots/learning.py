@@ -53,11 +53,10 @@ def learning_curves(
     return ax
 
 
-def motions(learner: FailureLearner, *, joint: int = 0, ax: Axes | None = None) -> Axes:
+def motions(learner: FailureLearner, *, joint: int | str = 0, ax: Axes | None = None) -> Axes:
     """One joint's velocity against its position, in the demonstrations and in each trial."""
     first = learner.demonstrations[0]
-    if checks.integer(joint, "joint") >= first.n_joints:
-        raise InvalidValueError(f"this learner has no joint {joint}: its {first.n_joints} are counted from 0")
+    joint = style.joint_index(joint, first.n_joints, first.names)
     trials = list(zip(learner.trials, learner.motions, strict=True))
     groups = (
         ("demonstration", style.GREY, "--", learner.demonstrations),

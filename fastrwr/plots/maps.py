@@ -163,7 +163,8 @@ def regression(
         line, mean - 2 * spread, mean + 2 * spread, color=style.PALETTE[0], alpha=0.2, linewidth=0
     )
     style.legend(ax, [(ax.plot(line, mean, color=style.PALETTE[0])[0], "mean"), (band, "± 2 deviations")])
-    style.label(ax, style.feature_name(mixture.names, shown[0]), style.feature_name(mixture.names, shown[1]))
+    x, y = (style.feature_name(mixture.names, i) for i in shown)
+    style.label(ax, x, y, f"predicted from {x} alone" * (mixture.n_features > 2))
     return ax
 
 

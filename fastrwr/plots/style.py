@@ -12,13 +12,16 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
 
+from fastrwr import checks
 from fastrwr.checks import Array, Names
 from fastrwr.donut import DonutPolicy
+from fastrwr.errors import InvalidValueError
 from fastrwr.mixture import Mixture, Regressor
 
-# Okabe and Ito's colours, which readers with colour blindness can tell apart.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#b8a800")
+# The first five are Okabe and Ito's, which readers with colour blindness can tell apart.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#5b3a94", "#6b4a2b")
 INK, GREY = "#222222", "#8c8c8c"
+SIZE = (7, 4.2)
 MAX_LEGEND_ROWS = 22
 
 
@@ -26,7 +29,7 @@ def axes(ax: Axes | None) -> Axes:
     if ax is None:
         import matplotlib.pyplot as plt
 
-        ax = plt.subplots(figsize=(7, 4.2), layout="constrained")[1]
+        ax = plt.subplots(figsize=SIZE, layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
@@ -83,6 +86,17 @@ def corners(limits: Array) -> tuple[float, float, float, float]:
     """Two (low, high) pairs as the `extent` of an image."""
     left, right, bottom, top = limits.flat
     return left, right, bottom, top
+
+
+def joint_index(joint: int | str, count: int, names: Names) -> int:
+    """The position of a joint that is given by name or by position."""
+    if names and joint in names[:count]:
+        return names.index(joint)
+    if isinstance(joint, str) or checks.integer(joint, "joint") >= count:
+        raise InvalidValueError(
+            f"there is no joint {joint!r}: the joints are {', '.join(names or map(str, range(count)))}"
+        )
+    return joint
 
 
 def feature_name(names: Names, index: int) -> str:

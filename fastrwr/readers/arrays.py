@@ -12,7 +12,8 @@ import polars as pl
 from fastrwr import checks
 from fastrwr.errors import FileContentError
 from fastrwr.readers.headers import split_unit
-from fastrwr.readers.source import Source, option
+from fastrwr.readers.messages import option
+from fastrwr.readers.source import Source
 
 MAX_COLUMNS = 2**14
 
@@ -56,6 +57,11 @@ def open_arrays(path: str, index: int | None, *, join: bool) -> Source:
     return Source(
         path, frame, names, numeric, [split_unit(name)[1] for name in names], named="" not in arrays
     )
+
+
+def count_recordings(path: str) -> int | None:
+    """The length of the first axis of the file's 3-D arrays, if it has any."""
+    return min((len(array) for array in _load(path).values() if array.ndim == 3), default=None)
 
 
 def _load(path: str) -> dict[str, Any]:

@@ -12,7 +12,8 @@ import polars as pl
 
 from fastrwr import checks
 from fastrwr.errors import FastrwrError, FileContentError
-from fastrwr.readers.source import Source, listed, option
+from fastrwr.readers.messages import listed, option
+from fastrwr.readers.source import Source
 
 JOINT_STATE = "sensor_msgs/msg/JointState"
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 
-SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "days": 86400.0}
 
 _SPELLINGS = {
     "s": "sec secs second seconds",
     "ms": "msec millis milliseconds",
     "us": "μs usec micros microseconds",
     "ns": "nsec nanos nanoseconds",
+    "days": "",
     "rad": "radian radians",
     "deg": "° degree degrees",
     "m": "metres meters",
@@ -32,7 +33,10 @@ _TIME_WORDS = {
     "date",
     "epoch",
 }
-_COUNTER_WORDS = {"", "id", "index", "idx", "row", "no", "seq", "sample", "frame", "step", "trial", "episode"}
+RECORDING_WORDS = {"trial", "episode", "run", "attempt", "demo", "demonstration", "recording"}
+_COUNTER_WORDS = {"id", "index", "idx", "row", "no", "nr", "num", "number", "seq", "sample", "frame", "step"}
+# `rostopic echo -p` writes field.header.seq.
+_COUNTER_WORDS |= {"field", "header"}
 
 
 def folded(text: str) -> str:
@@ -57,7 +61,12 @@ def is_unit(cell: str) -> bool:
 def words(name: str) -> list[str]:
     """The words and numbers of a name, less its unit: 'jointPos_2 [rad]' gives joint, pos, 2."""
     bare, unit = split_unit(name)
-    found = re.findall(r"[^\W\d_]+|\d+", folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", bare)))
+    spaced = folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", bare))
+    # vx is the velocity of x, and so is xdot.
+    spaced = re.sub(
+        r"(?<![a-z])v(?=[xyz](?![a-z]))", "vel ", re.sub(r"(?<=[a-z]) ?(d?dot)\b", r" \1", spaced)
+    )
+    found = re.findall(r"[^\W\d_]+|\d+", spaced)
     return found[:-1] if unit and bare == name else found
 
 
@@ -77,6 +86,6 @@ def is_plain_time(name: str) -> bool:
 
 
 def is_counter(name: str) -> bool:
-    """Whether the name says that its column numbers the rows."""
-    found = [word for word in words(name) if word not in ("number", "field", "header")]
-    return not is_time(name) and set(found) <= _COUNTER_WORDS and not split_unit(name)[1]
+    """Whether the name says that its column numbers the rows or the recordings."""
+    found = set(words(re.sub(r"^(Unnamed: \d+|level_0)$", "", name)))
+    return found <= _COUNTER_WORDS | RECORDING_WORDS and not split_unit(name)[1]

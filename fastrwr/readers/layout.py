@@ -15,9 +15,10 @@ from fastrwr.readers.headers import folded, is_unit, split_unit
 SAMPLE_ROWS = 100
 
 _NUMBER = re.compile(r"[-+−]?(\d+([.,]\d*)?(?<!,)|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.I)
-# Meant as a number, though it may not parse: '(1.5)', '1,234.5', '12 mm'.
+# Meant as a number, though it may not parse: '(1.5)', '1,234.5', '12 mm', '[0.1, 0.2]', 'tensor(1.5)'.
 _NUMBER_LIKE = re.compile(
     r"[-+−–(~]?\d[\d.,'\s]*([-)%°]|\s(mm|cm|m|deg|rad|s|ms))?|.?[\d.,]+\s?(mm|cm|deg|rad)"
+    r"|-?\d*[.,]\d+ ?[a-zA-Z/]{1,5}|\[ *-?\d[-+\d\s.,e]*\]|[\w.]+\(\[?-?\d+\..*\)|-?\d\.\d+D[-+]\d+"
 )
 _MISSING = re.compile(r"|-+|n/?a|null|none|\?|#[A-Z/0]+[!?]|#N/A", re.I)
 _CLEAR_COMMA = re.compile(r"[-+−]?(?![1-9]\d{0,2},\d{3}$)\d*,\d+(e[-+]?\d+)?", re.I)
@@ -31,7 +32,8 @@ class Row(NamedTuple):
 
     @property
     def is_comment(self) -> bool:
-        return self.cells[0].startswith(("#", "```")) and not _MISSING.fullmatch(self.cells[0])
+        # MATLAB starts a comment with %, but so does `rostopic` its header, '%time'.
+        return f"{self.cells[0]} ".startswith(("#", "% ", "```")) and not _MISSING.fullmatch(self.cells[0])
 
 
 @dataclass
@@ -73,7 +75,10 @@ def find_layout(lines: list[str], path: str) -> Layout:
     body = [row.cells for row in sample if not row.is_comment and has_number(row.cells)]
     body = body or [row.cells for row in sample if has_number(row.cells)]
     if not body:
-        raise FileContentError(f"{path} has no row with a number in its first {len(lines)} lines")
+        raise FileContentError(
+            f"{path} has no row with a number in a cell of its own. "
+            f"Line {sample[-1].first_line} reads {lines[sample[-1].first_line - 1].strip()[:60]!r}"
+        )
     # The later rows are the likelier to be data, and not details of the export.
     columns = list(itertools.zip_longest(*body[len(body) // 3 :], fillvalue=""))
     numbers = [i for i, cells in enumerate(columns) if _holds_numbers(cells)]
@@ -125,7 +130,7 @@ def _split(lines: list[str]) -> tuple[str, list[Row]]:
         plain = plain if len(plain) > 1 else [row.cells for row in samples[separator]]
         late = plain[len(plain) // 2 :][-10:]
         cells = [cell for row in late for cell in row if cell]
-        if 2 * sum(len(row) > 1 for row in late) > len(late):
+        if 2 * sum(len(row) > 1 for row in late) >= len(late) > 0:
             share = sum(map(_is_number, cells)) / len(cells)
             # Text such as 'try 2 of 3' has numbers between spaces, so spaces must do much better.
             if share > best_share * (1 if separator != " " else 1.4):
@@ -186,7 +191,7 @@ def _header(above: list[Row], numbers: list[int], separator: str, width: int, pa
     # numpy.savetxt writes its header as a comment.
     for row in above[-1:]:
         if row.is_comment:
-            first = row.cells[0].lstrip("# ")
+            first = row.cells[0].lstrip("#% ")
             cells = ([first] if first or separator != " " else []) + row.cells[1:]
             if len(cells) == width and names_columns(cells) and not (candidates and separator == " "):
                 candidates.append(row._replace(cells=cells))
@@ -195,7 +200,8 @@ def _header(above: list[Row], numbers: list[int], separator: str, width: int, pa
         raise _no_header(path, plain[-1], width)
     if not candidates and plain:
         raise FileContentError(
-            f"{path}: line {plain[0].first_line} is neither a header nor data: correct or delete it"
+            f"{path}: line {plain[0].first_line} is neither data nor one name for each of the {width} "
+            "columns: correct or delete it"
         )
     return candidates[-1] if candidates else None
 

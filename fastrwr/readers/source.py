@@ -6,31 +6,21 @@ import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
 from fastrwr.checks import Array
 from fastrwr.errors import FileContentError
-from fastrwr.readers.headers import folded, split_unit
+from fastrwr.readers.headers import folded, is_counter, split_unit
+from fastrwr.readers.messages import listed, option
 
 # A name, a pattern with * and ?, or a position counted from 0; or several of them.
 Choice: TypeAlias = "str | int | Iterable[str | int]"
 
 
-def option(name: str) -> str:
-    """An option as both Python and the command line spell it."""
-    return f"{name}= (--{name.replace('_', '-')})"
-
-
-def listed(names: Iterable[str]) -> str:
-    """Names for a message, with numbered runs such as q0, q1, q2 shown as the pattern q*."""
-    families: dict[str, list[str]] = {}
-    for name in names:
-        families.setdefault(re.sub(r"(?<=\D)\d+", "*", name), []).append(name)
-    shown = [name for key, run in families.items() for name in ([key] if len(run) > 2 else run)]
-    return ", ".join(map(repr, shown[:40])) + (", ..." if len(shown) > 40 else "")
+_FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
 @dataclass
@@ -45,6 +35,9 @@ class Source:
     place: Callable[[int], str] = "row {}".format
     named: bool = True
     decimal_comma: bool = False
+
+    def __len__(self) -> int:
+        return self.frame.height
 
     def error(self, message: str) -> FileContentError:
         return FileContentError(f"{self.path}: {message}")
@@ -84,7 +77,8 @@ class Source:
 
     def remaining(self, skip: Callable[[int], bool], argument: str) -> dict[int, str]:
         """The named columns of numbers that are not skipped."""
-        chosen = {i: name for i, name in enumerate(self.names) if name and self.numeric[i] and not skip(i)}
+        numbers = [i for i, name in enumerate(self.names) if name and (self.numeric[i] or self._is_flag(i))]
+        chosen = {i: self.names[i] for i in numbers if not skip(i)}
         if not chosen:
             raise self.error(
                 f"no column of numbers is left for {option(argument)} among {listed(self.names)}"
@@ -118,11 +112,34 @@ class Source:
     def text(self, column: int) -> pl.Series:
         return self.frame.to_series(column).cast(pl.String).str.strip_chars().fill_null("")
 
+    def categories(self, column: int) -> tuple[list[str], np.ndarray[Any, Any]]:
+        """The column's distinct cells in order of appearance, and each row's place among them."""
+        cells = self.frame.to_series(column).cast(pl.String).fill_null("")
+        distinct = cells.unique(maintain_order=True)
+        places = cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+        return [cell.strip() for cell in distinct], places
+
+    def counts(self, column: int) -> bool:
+        """Whether the column numbers the rows or the recordings. A `step` of 0.15 is a measurement."""
+        return is_counter(self.names[column]) and not (self.parsed(column) % 1 > 0).any()
+
+    def keep(self, rows: np.ndarray[Any, Any]) -> None:
+        """Drop the other rows. Errors still give each row's place in the file."""
+        place = self.place
+        self.frame, self.place = self.frame[rows], lambda row: place(int(rows[row]))
+
+    def _is_flag(self, column: int) -> bool:
+        """Whether the column starts as one of true and false, which stand for 1 and 0."""
+        cells = [folded(str(cell)) for cell in self.frame.to_series(column).head(100) if cell]
+        return 2 * sum(cell in _FLAGS for cell in cells) > len(cells)
+
     def parsed(self, column: int) -> pl.Series:
         """The column as Float64, with null where a cell is no number."""
         if self.frame.dtypes[column] != pl.String:
             return self.frame.to_series(column).cast(pl.Float64)
         cells = self.text(column).str.replace("−", "-", literal=True)
+        if self._is_flag(column):
+            cells = cells.str.to_lowercase().replace(_FLAGS)
         if self.decimal_comma:
             # Beside decimal commas, 1.234 may mean a thousand times as much.
             cells = cells.str.replace(r"^[-+]?[1-9]\d{0,2}\.\d{3}$", "").str.replace(",", ".", literal=True)
@@ -137,7 +154,10 @@ class Source:
             suspect = not math.isfinite(values.sum())
         if suspect and not (finite := np.isfinite(values)).all():
             row, column = divmod(int(finite.argmin()), len(columns))
-            grouped = re.fullmatch(r"-?\d+([.,\s']\d{3})+([.,]\d+)?", self.text(columns[column])[row])
-            wanted = "a number with no thousands separator" if grouped else "a finite number"
+            cell, wanted = self.text(columns[column])[row], "a finite number"
+            if re.fullmatch(r"-?\d+([.,\s']\d{3})+([.,]\d+)?", cell):
+                wanted = "a number with no thousands separator"
+            elif cell.startswith("["):
+                wanted = "one number, with each value of a list in a column of its own"
             raise self.bad_cell(row, columns[column], wanted, f", or choose others with {option(argument)}")
         return values

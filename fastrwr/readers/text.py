@@ -18,6 +18,7 @@ from fastrwr.readers.source import Source
 HEAD_CHARACTERS = 2**20
 CHUNK_ROWS = 2**14
 ENCODING = "utf-8-sig"
+_SUMMARIES = ("total", "totals", "sum", "average", "mean")
 
 
 def open_text(path: str, *, verbatim: bool) -> Source:
@@ -25,11 +26,13 @@ def open_text(path: str, *, verbatim: bool) -> Source:
     try:
         with open(path, encoding=ENCODING) as file:
             head = file.read(HEAD_CHARACTERS)
-        if "\0" in head:
-            raise FileContentError(f"{path} has NUL bytes, so it is not UTF-8 text: save it as CSV in UTF-8")
         lines = [line + "\n" for line in head.split("\n")]
         layout = find_layout(lines[:-1] if len(head) == HEAD_CHARACTERS and lines[1:] else lines, path)
-        frame = _read_regular(path, layout, verbatim)
+        # Polars would take 1.234 for a fraction even among decimal commas, where it may be 1234.
+        typed = not verbatim and not (layout.decimal_comma and _has_point(path, layout))
+        frame = _read_regular(path, layout, typed=True) if typed else None
+        if frame is None:
+            frame = _read_regular(path, layout, typed=False)
         if frame is None:
             frame = _read_rows(path, layout)
     except UnicodeDecodeError as error:
@@ -45,7 +48,7 @@ def open_text(path: str, *, verbatim: bool) -> Source:
     source = Source(
         path, frame, layout.names, layout.numeric, layout.units, place, layout.named, layout.decimal_comma
     )
-    if frame.height and folded(str(frame[-1, 0])) in ("total", "totals", "sum", "average"):
+    if frame.height and folded(str(frame[-1, 0])) in _SUMMARIES and frame[-1, 0] not in frame[:-1, 0]:
         raise source.error(f"{place(frame.height - 1)} sums up the table and is no measurement: delete it")
     return source
 
@@ -55,10 +58,8 @@ def _last_number(layout: Layout) -> int:
     return max((i for i, numeric in enumerate(layout.numeric) if numeric), default=0)
 
 
-def _read_regular(path: str, layout: Layout, verbatim: bool) -> pl.DataFrame | None:
+def _read_regular(path: str, layout: Layout, *, typed: bool) -> pl.DataFrame | None:
     """Every column, since Polars does not notice a row with too many cells when asked for a few."""
-    # Polars would take 1.234 for a fraction even among decimal commas, where it may be a thousand and more.
-    typed = not verbatim and not (layout.decimal_comma and _has_point(path, layout))
     schema = {
         str(i): pl.Float64 if numeric and typed else pl.String for i, numeric in enumerate(layout.numeric)
     }
@@ -81,15 +82,13 @@ def _read_regular(path: str, layout: Layout, verbatim: bool) -> pl.DataFrame | N
     frame = frame.drop(padding)
     if frame.to_series(_last_number(layout)).has_nulls():
         frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
-    # Quoting is left to the careful reader, but for the plain kind around a whole cell.
-    frame = frame.with_columns(pl.col(pl.String).str.replace(r'^"([^"]+)"$', "${1}"))
-    odd = pl.any_horizontal(pl.lit(False), pl.col(pl.String).str.contains(r'"|\r|^#|^\s+$'))
-    if (
-        not frame.height
-        or frame.to_series(_last_number(layout)).has_nulls()
-        or frame.select(odd.any()).item()
-    ):
+    if not frame.height or frame.to_series(_last_number(layout)).has_nulls():
         return None
+    odd = pl.any_horizontal(pl.lit(False), pl.col(pl.String).str.contains(r'"|\r|^#|^% |^\s+$')).any()
+    if frame.select(odd).item():
+        # Quoting is left to the careful reader, but for the plain kind around a whole cell.
+        frame = frame.with_columns(pl.col(pl.String).str.replace(r'^"([^"]+)"$', "${1}"))
+        return None if frame.select(odd).item() else frame
     return frame
 
 

@@ -3,24 +3,34 @@
 from __future__ import annotations
 
 import re
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 
 from fastrwr import checks, storage
 from fastrwr.checks import Array
 from fastrwr.errors import InvalidValueError
 from fastrwr.readers import clocks
 from fastrwr.readers.formats import is_bag, open_source
-from fastrwr.readers.headers import is_counter, is_plain_time, is_time, split_unit, words
-from fastrwr.readers.source import Choice, Source, listed, option
+from fastrwr.readers.headers import RECORDING_WORDS, is_counter, is_plain_time, is_time, split_unit, words
+from fastrwr.readers.messages import family, listed, option
 from fastrwr.trajectory import Trajectory
+
+if TYPE_CHECKING:
+    from fastrwr.readers.source import Choice, Source
 
 _POSITION = {"q", "pos", "position", "positions", "angle", "angles"}
 # Not 'qd': it is a velocity to Universal Robots, and a desired position to many others.
-_VELOCITY = {"dq", "qdot", "vel", "velocity", "velocities", "speed"}
-_NEITHER = {"tau", "torque", "torques", "effort", "efforts", "force", "current", "ddq", "acc", "acceleration"}
-_NEITHER |= {"accelerations", "temp", "temperature", "voltage"}
+_VELOCITY = {"dq", "dot", "vel", "velocity", "velocities", "speed"}
+_NEITHER = re.compile(
+    r"tau|torques?|efforts?|forces?|f[xyz]|currents?|ddq|ddot|acc|accel|accelerations?|temp|temperatures?"
+    r"|voltage|battery|dt|success|reward|outcome|status|mode|label"
+)
+_OTHER_UNITS = {"N", "Nm", "N m", "A", "V", "°C", "Hz"}
+# A rate or a command to some, and a position to others.
+_DOUBTFUL = re.compile(
+    r"v|omega|rate|qdd?|[adwm][xyz]|[xyz]dd?|target|desired|des|goal|cmd|command|ref|setpoint|err(or)?"
+)
 
 
 def read_trajectory(
@@ -43,7 +53,7 @@ def read_trajectory(
         time: The clock column, if its name does not give it away.
         velocities: One column a position. By default those named to match, else estimated from positions.
         rate: Samples a second, in place of a clock column.
-        time_unit: "s", "ms", "us" or "ns", where the header does not say.
+        time_unit: "s", "ms", "us", "ns", "min" or a spreadsheet's "days", where the header does not say.
         unit: The positions' unit, where the header does not say. Nothing is converted.
         index: Which recording of a NumPy array of shape (recording, step, column).
         topic: Which `JointState` topic of a ROS bag that has several.
@@ -52,6 +62,7 @@ def read_trajectory(
         raise InvalidValueError(f"{option('rate')} stands in for a time column: give one or the other")
     source = open_source(path, index=index, topic=topic)
     clock = _clock(source, time, rate)
+    _refuse_several_recordings(source)
     given = {} if velocities is None else source.choose(velocities, "velocities")
     positions = (
         _usual_positions(source, {clock, *given}) if columns is None else source.choose(columns, "columns")
@@ -65,7 +76,7 @@ def read_trajectory(
         raise source.error(f"{len(speeds)} velocity columns do not match {len(positions)} position columns")
     if is_bag(path):
         _keep_messages_with(source, list(positions))
-        if not given and any(source.frame.to_series(i).fill_nan(None).has_nulls() for i in speeds):
+        if not given and any(source.parsed(i).fill_nan(None).has_nulls() for i in speeds):
             speeds = []
 
     values = source.numbers(positions, "columns")
@@ -81,6 +92,7 @@ def read_trajectory(
         source.numbers(speeds, "velocities")[kept] if speeds else None,
         (names if len(set(names)) == len(names) else positions.values()) if source.named else None,
         _unit(source, list(positions), unit),
+        copy=False,
     )
 
 
@@ -90,13 +102,28 @@ def _clock(source: Source, time: str | int | None, rate: float | None) -> int | 
     if rate is not None:
         return None
     clocks = [i for i, name in enumerate(source.names) if is_time(name)]
-    clock = source.recognise([i for i in clocks if is_plain_time(source.names[i])] or clocks, "time")
+    plain = [i for i in clocks if is_plain_time(source.names[i])]
+    # Beside a time of day, a date adds nothing to the steps.
+    clock = source.recognise(
+        [i for i in plain if words(source.names[i]) != ["date"]] or plain or clocks, "time"
+    )
     if clock is None:
         raise source.error(
             f"no column is named as the time among {listed(source.names)}. Choose one with {option('time')}, "
             f"or give the samples a second with {option('rate')}"
         )
     return clock
+
+
+def _refuse_several_recordings(source: Source) -> None:
+    for column, name in enumerate(source.names):
+        if is_counter(name) and RECORDING_WORDS & set(words(name)):
+            cells, places = source.categories(column)
+            if len(cells) > 1:
+                raise source.error(
+                    f"{source.place(int((places > 0).argmax()))}: column {name!r} changes, "
+                    "so another recording starts. Keep one recording a file"
+                )
 
 
 def _is_universal_robots(source: Source) -> bool:
@@ -107,21 +134,38 @@ def _usual_positions(source: Source, taken: set[int | None]) -> dict[int, str]:
     if _is_universal_robots(source):
         return source.choose("actual_q_*", "columns")
     # Bags and written trajectories have the columns NAME and NAME velocity, whatever a joint is called.
-    bare = {i: split_unit(name)[0] for i, name in enumerate(source.names) if i not in taken}
+    bare = {
+        i: split_unit(name)[0]
+        for i, name in enumerate(source.names)
+        if i not in taken and name not in ("time", "time [s]")
+    }
     joints = {i: source.names[i] for i, name in bare.items() if not name.endswith(" velocity")}
     paired = {*(bare[i] for i in joints), *(f"{bare[i]} velocity" for i in joints)} == set(bare.values())
     if joints and (paired or is_bag(source.path)):
         return source.distinct(joints)
 
     def is_other(column: int) -> bool:
-        name = source.names[column]
-        other = bool(set(words(name)) & (_VELOCITY | _NEITHER)) or "/" in (source.units[column] or "")
-        return column in taken or other or is_time(name) or is_counter(name)
+        name, unit = source.names[column], source.units[column] or ""
+        found = set(words(name))
+        # 'current_x' is no electric current.
+        found -= {"current"} if found & (_POSITION | set("xyz")) else set()
+        other = (
+            found & _VELOCITY or any(map(_NEITHER.fullmatch, found)) or "/" in unit or unit in _OTHER_UNITS
+        )
+        bookkeeping = column in taken or is_time(name) or source.counts(column)
+        return bookkeeping or bool(other) or not source.numeric[column]
 
     chosen = source.remaining(is_other, "columns")
-    families = [re.sub(r"\d+", "*", name) for name in chosen.values()]
-    # Numbered joints beside other numbers, such as targets, a pose or a gripper, may be a whole or a choice.
-    if len(set(families)) > 1 and len(set(families)) < len(families):
+    families, said = (
+        [family(name) for name in chosen.values()],
+        [set(words(name)) for name in chosen.values()],
+    )
+    if (
+        # Numbered joints beside other numbers, such as a pose or a gripper, may be a whole or a choice.
+        1 < len(set(families)) < len(families)
+        or len({bool(found & _POSITION) for found in said}) > 1
+        or any(_DOUBTFUL.fullmatch(word) for found in said for word in found)
+    ):
         raise source.error(
             f"the positions could be any of {listed(chosen.values())}: choose with {option('columns')}"
         )
@@ -155,7 +199,7 @@ def _partners(source: Source, positions: list[int]) -> list[int]:
 
 def _keep_messages_with(source: Source, positions: list[int]) -> None:
     """Drop the messages of other publishers on the topic, such as a gripper's."""
-    present = source.frame.select(pl.nth(positions).is_not_null()).to_numpy()
+    present = np.column_stack([source.parsed(i).is_not_null() for i in positions])
     rows = np.flatnonzero(present.any(axis=1))
     if not present[rows].all():
         together = present[rows[0]]
@@ -167,8 +211,7 @@ def _keep_messages_with(source: Source, positions: list[int]) -> None:
             + (f" with {listed(others)}" if others else "")
             + f": choose those of one publisher with {option('columns')}"
         )
-    place = source.place
-    source.frame, source.place = source.frame[rows], lambda row: place(int(rows[row]))
+    source.keep(rows)
 
 
 def _new_samples(source: Source, times: Array, positions: Array) -> slice | np.ndarray:
@@ -197,7 +240,8 @@ def _unit(source: Source, positions: list[int], asked: str | None) -> str | None
     stated = {source.units[i] for i in positions}
     if _is_universal_robots(source) and all("q" in words(source.names[i]) for i in positions):
         stated = {"rad"}
-    if asked is not None and (others := stated - {None, split_unit(f"[{asked}]")[1]}):
+    asked = asked and (split_unit(f"[{asked}]")[1] or asked)
+    if asked and (others := stated - {None, asked}):
         raise source.error(
             f"the positions are in {others.pop()}, not {asked}, and {option('unit')} converts nothing"
         )

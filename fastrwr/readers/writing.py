@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from collections.abc import Iterable, Sequence
@@ -11,9 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastrwr import storage
+from fastrwr.errors import InvalidValueError
 
 if TYPE_CHECKING:
     from fastrwr.trajectory import Trajectory
+
+_FORMULA = re.compile(r"[\s']*[-=+@]")
 
 
 def write_table(path: storage.PathLike, names: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
@@ -21,29 +23,42 @@ def write_table(path: storage.PathLike, names: Sequence[str], rows: Iterable[Ite
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which the readers take off.
     """
-    storage.write_atomically(path, _text(names, rows).encode())
+    columns = list(zip(*rows, strict=True)) or [()] * len(names)
+    storage.write_atomically(path, table_bytes(names, columns))
 
 
 def write_trajectory(path: storage.PathLike, trajectory: Trajectory) -> None:
     """Write times, positions and velocities, headed so that `read_trajectory` needs no options."""
-    storage.write_atomically(path, trajectory_text(trajectory).encode())
+    storage.write_atomically(path, trajectory_bytes(trajectory))
 
 
-def trajectory_text(trajectory: Trajectory) -> str:
+def trajectory_bytes(trajectory: Trajectory) -> bytes:
     names = trajectory.names or [f"q{joint}" for joint in range(trajectory.positions.shape[1])]
     unit, speed = (f" [{trajectory.unit}]", f" [{trajectory.unit}/s]") if trajectory.unit else ("", "")
     header = ["time [s]", *(name + unit for name in names), *(f"{name} velocity{speed}" for name in names)]
-    table = np.column_stack([trajectory.times, trajectory.positions, trajectory.velocities])
-    return _text(header, (row.tolist() for row in table))
+    return table_bytes(header, [trajectory.times, *trajectory.positions.T, *trajectory.velocities.T])
 
 
-def _text(names: Sequence[str], rows: Iterable[Iterable[Any]]) -> str:
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(map(_escaped, names))
-    writer.writerows(map(_escaped, row) for row in rows)
-    return text.getvalue()
+def table_bytes(names: Sequence[str], columns: Sequence[Iterable[Any]]) -> bytes:
+    import polars as pl
+
+    if len(columns) != len(names):
+        raise InvalidValueError(f"the rows have {len(columns)} cells, but there are {len(names)} names")
+    cells = [
+        pl.Series(str(i), column)
+        if isinstance(column, np.ndarray) and column.dtype == np.float64
+        else pl.Series(str(i), map(_text, column), pl.String)
+        for i, column in enumerate(columns)
+    ]
+    # The names go in as a row, since Polars would refuse two that are alike.
+    header = pl.DataFrame([list(map(_text, names))], orient="row")
+    file = io.BytesIO()
+    for part in (header, pl.DataFrame(cells)):
+        part.write_csv(file, include_header=False, line_terminator="\r\n")
+    return file.getvalue()
 
 
-def _escaped(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"[\s']*[-=+@]", cell) else cell
+def _text(cell: Any) -> str | None:
+    if isinstance(cell, str):
+        return f"'{cell}" if _FORMULA.match(cell) else cell
+    return None if cell is None else str(cell)

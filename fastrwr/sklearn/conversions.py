@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from typing import Any
 
 import numpy as np
@@ -20,15 +19,12 @@ def from_sklearn(estimator: Any, sample_count: float = 20, *, backend: str | Non
 
     scikit-learn does not keep the number of samples: `sample_count` is what `update` weighs new ones against.
     """
-    if isinstance(getattr(estimator, "mixture_", None), Mixture):
-        own: Mixture = copy.copy(estimator.mixture_)
-        return own
-    if not isinstance(estimator, sklearn.mixture.GaussianMixture):
+    if isinstance(own := getattr(estimator, "mixture_", None), Mixture):
+        return Mixture._from_factors(own._factors(), own.names, backend or own.backend)
+    if not (isinstance(estimator, sklearn.mixture.GaussianMixture) and hasattr(estimator, "covariances_")):
         raise InvalidValueError(
-            f"a {type(estimator).__name__} is not a fitted GaussianMixture of scikit-learn"
+            f"this {type(estimator).__name__} is not a fitted GaussianMixture: call the fit of one first"
         )
-    if not hasattr(estimator, "covariances_"):
-        raise InvalidValueError("this GaussianMixture is not fitted: call its fit first")
     count, size = np.shape(estimator.means_)
     covariances = checks.floats(estimator.covariances_, "covariances_")
     if estimator.covariance_type in ("diag", "spherical"):
@@ -40,7 +36,7 @@ def from_sklearn(estimator: Any, sample_count: float = 20, *, backend: str | Non
 
 def to_sklearn(mixture: Mixture) -> Any:
     """A fitted `sklearn.mixture.GaussianMixture` with the same densities and feature names."""
-    estimator = sklearn.mixture.GaussianMixture(mixture.n_components)
+    estimator = sklearn.mixture.GaussianMixture(_checked(mixture).n_components)
     estimator.weights_, estimator.means_ = mixture.weights.copy(), mixture.means.copy()
     estimator.covariances_ = mixture.covariances.copy()
     estimator.precisions_cholesky_ = roots = precision_roots(mixture)
@@ -69,7 +65,16 @@ def to_gmr(mixture: Mixture) -> Any:
         from gmr import GMM
     except ImportError as error:
         raise MissingDependencyError(f"this needs gmr ({error}): pip install gmr") from error
-    return GMM(mixture.n_components, mixture.weights.copy(), mixture.means.copy(), mixture.covariances.copy())
+    count = _checked(mixture).n_components
+    return GMM(count, mixture.weights.copy(), mixture.means.copy(), mixture.covariances.copy())
+
+
+def _checked(mixture: Mixture) -> Mixture:
+    if not isinstance(mixture, Mixture):
+        raise InvalidValueError(
+            f"this needs a Mixture, such as an estimator's mixture_, and not a {type(mixture).__name__}"
+        )
+    return mixture
 
 
 def precision_roots(mixture: Mixture) -> Array:

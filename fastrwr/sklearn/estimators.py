@@ -28,8 +28,8 @@ _FIXED = {
         "EM starts from k-means, or from weights_init, means_init and precisions_init",
     ),
     "verbose": ((0,), "nothing is printed; see n_iter_, converged_ and lower_bound_"),
+    "verbose_interval": ((10,), "nothing is printed"),
 }
-
 
 # Added to each input's variance, as a share of it: collinear inputs would leave the slopes to rounding error.
 _RIDGE = 1e-6
@@ -107,7 +107,7 @@ class GaussianMixture(DensityMixin, _Estimator):  # type: ignore[misc]
     """`sklearn.mixture.GaussianMixture`, with `sample_weight` and `partial_fit`.
 
     `n_components` may also be None or a range, to choose by BIC. `covariance_type`, `reg_covar`,
-    `init_params` and `verbose` take only their defaults. The three `*_init` arguments go together.
+    `init_params` and `verbose*` take only their defaults. The three `*_init` arguments go together.
     After a fit, `mixture_` is the `Mixture`, whose one-sample calls are the ones for a control loop.
     """
 
@@ -127,6 +127,7 @@ class GaussianMixture(DensityMixin, _Estimator):  # type: ignore[misc]
         random_state: Any = None,
         warm_start: bool = False,
         verbose: int = 0,
+        verbose_interval: int = 10,
         backend: str | None = None,
     ) -> None:
         self.n_components = n_components
@@ -142,6 +143,7 @@ class GaussianMixture(DensityMixin, _Estimator):  # type: ignore[misc]
         self.random_state = random_state
         self.warm_start = warm_start
         self.verbose = verbose
+        self.verbose_interval = verbose_interval
         self.backend = backend
 
     def fit(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> Self:

@@ -63,19 +63,49 @@ def test_fit_inspect_and_predict(run):
     fitted = run("fit slow.csv fast.csv --columns 'wrist*' -k 2-4 -o m.json --json")
     tables = [fastrwr.read_table(name, "wrist*") for name in ("slow.csv", "fast.csv")]
     expected = fastrwr.fit_mixture(np.vstack(tables), range(2, 5))
-    assert fitted["means"] == run("inspect m.json --json")["means"] == expected.means.tolist()
-    assert run("predict m.json 0.4 -1 --json")["log_density"] == expected.log_density([0.4, -1])
+    assert fitted["means"] == run("inspect m.json --json")["means"]
+    assert fitted["means"] == pytest.approx(expected.means)
+    assert run("predict m.json 0.4 -1 --json")["log_density"] == pytest.approx(
+        expected.log_density([0.4, -1])
+    )
     run("fit slow.csv fast.csv --columns 'wrist*' -k 2-4 --inputs 0 -o r.json")
     assert run("predict r.json 0.4 --json")["mean"] == pytest.approx(expected.regressor([0]).mean([0.4]))
-    assert run("inspect trials.csv --json")["names"] == ["pitch", "yaw"]
+    assert run("inspect trials.csv --json")["trials"]["names"] == ["pitch", "yaw"]
+
+
+def test_inspect_tells_how_a_log_is_read_and_what_stands_in_the_way(run):
+    Path("a.csv").write_text("time;elbow [deg];who\n0;1,5;me\n0,5;n/a;me\n1;2;you\n")
+    found = run("inspect a.csv --json")
+    assert found["columns"][1:] == [
+        {"name": "elbow [deg]", "lowest": 1.5, "highest": 2, "bad_cells": 1},
+        {"name": "who", "distinct": 2},
+    ]
+    assert found["motion"]["error"].startswith("line 3, column 'elbow [deg]'")
+    assert found["trials"]["error"].endswith("Choose with --action")
+    assert "As a motion: wrist in rad" in run("inspect slow.csv")
+
+
+def test_an_array_of_recordings_gives_each_as_a_demonstration(run):
+    positions = fastrwr.read_trajectory("slow.csv").positions
+    np.save("a.npy", [positions, 1.1 * positions, 0 * positions])
+    assert "a.npy: the trajectory has no motion" in run("learner start a.npy --rate 100 -o f.json", 1)
+    assert run("learner start a.npy --rate 100 --index 1 -o f.json --json")["demonstrations"] == 1
+    np.save("a.npy", [positions, 1.1 * positions])
+    assert run("learner start a.npy --rate 100 -o g.json --json")["demonstrations"] == 2
+
+
+def test_a_short_command_loads_neither_numba_nor_polars(run, backends, monkeypatch):
+    run("selector build taught.csv -o s.json")
+    monkeypatch.delitem(ENVIRONMENT, "FASTRWR_BACKEND", raising=False)
+    code = "from fastrwr.cli import main; main('selector report s.json straight yes 0 -1.5'.split())"
+    assert not loaded_by(code) & {"numba", "polars"}
 
 
 def test_a_donut_policy_from_files(run):
     run("donut slow.csv fast.csv --max-velocity 3 -o p.json")
     assert run("inspect p.json --json")["bounds"] == [[-3], [3]]
-    assert (
-        run("predict p.json wrist=0.4 --exploration 0.7 --json")["velocity"]
-        == fastrwr.load("p.json").velocity([0.4], 0.7).tolist()
+    assert run("predict p.json wrist=0.4 --exploration 0.7 --json")["velocity"] == pytest.approx(
+        fastrwr.load("p.json").velocity([0.4], 0.7)
     )
 
 
@@ -87,7 +117,7 @@ def test_a_donut_policy_from_files(run):
         ("fit trials.csv -k 2", "trials.csv", "yaw"),
         ("fit trials.csv -k 2 --inputs pitch", "trials.csv", "deviations"),
         ("donut slow.csv fast.csv -k 3", "slow.csv", "donut step"),
-        ("learner start slow.csv fast.csv", "", "demonstration (2)"),
+        ("learner start slow.csv fast.csv", "--joint Wrist", "demonstration (2)"),
     ],
 )
 def test_every_kind_of_model_is_described_and_drawn(run, make, files, words):

@@ -1,10 +1,11 @@
 import csv
+import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from fastrwr import ActionSelector, evaluate_selector, load, read_trials
+from fastrwr.cli import opening
 from fastrwr.readers import write_table
 
 
@@ -16,7 +17,7 @@ def test_build_and_ask_agree_with_the_library(run):
     for values in ("0.45 -1.5", "YAW=-1.5 pitch=0.45"):
         answer = run(f"selector ask s.json {values} --json")
         assert answer["action"] == "toes up"
-        assert answer["chance"] == expected.success_probability([0.45, -1.5]).tolist()
+        assert answer["chance"] == pytest.approx(expected.success_probability([0.45, -1.5]))
     assert run("selector ask s.json 0.45 -1.5 --allowed Straight").splitlines()[0] == "straight"
     assert Path("s.json").read_bytes() == before
 
@@ -41,9 +42,8 @@ def test_updates_match_columns_and_labels_by_name(run):
     run("selector update s.json new.csv")
     run("selector report s.json Straight 0.25 0.1 -1.4")
     twin.update([[0.5, -1.5], [0.1, -1.4]], ["toes up", "straight"], [0, 0.25])
-    assert np.array_equal(
-        load("s.json").success_probability([0.2, -1.5]), twin.success_probability([0.2, -1.5])
-    )
+    chances = load("s.json").success_probability([0.2, -1.5])
+    assert chances == pytest.approx(twin.success_probability([0.2, -1.5]))
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,24 @@ def test_a_mistake_is_named_and_changes_nothing(run, line, status, message):
     assert Path("s.json").read_bytes() == before
 
 
+def test_commands_that_edit_one_model_lose_no_trial(run):
+    run("selector build taught.csv -o s.json --as-published")
+    twin = load("s.json")
+
+    def teach():
+        for _ in range(5):
+            with opening.editing("s.json", "ActionSelector") as model:
+                model.update([0.1, -1.4], "straight", 1)
+
+    writers = [threading.Thread(target=teach) for _ in range(4)]
+    for writer in writers:
+        writer.start()
+    for writer in writers:
+        writer.join()
+    twin.update([[0.1, -1.4]] * 20, ["straight"] * 20, [1] * 20)
+    assert load("s.json").mixture.counts == pytest.approx(twin.mixture.counts)
+
+
 def test_labels_stay_text_in_tables_and_on_the_terminal(run):
     Path("odd.csv").write_text("@x,action\n-5,=1+1\n5,\x1b]0;title\x07\n")
     assert "\\x1b]0;title\\x07" in run("selector build odd.csv -o s.json")
@@ -87,4 +105,4 @@ def test_evaluate_agrees_with_the_library(run):
     line = "selector evaluate more.csv --groups who --probability p"
     assert "--context" in run(line, 2)
     expected = evaluate_selector(*columns, [0.2] * 400, people)
-    assert run(f"{line} --context pitch,yaw --json")["selector"] == expected.selector._asdict()
+    assert run(f"{line} --context pitch,yaw --json")["selector"] == pytest.approx(expected.selector._asdict())

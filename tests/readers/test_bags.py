@@ -6,7 +6,7 @@ from fastrwr import FileContentError, read_trajectory
 TYPE = "sensor_msgs/msg/JointState"
 
 
-@pytest.fixture(params=["ros1", "sqlite3", "mcap", "bare mcap"])
+@pytest.fixture(params=["ros1", "sqlite3", "mcap", "bare mcap", "bare db3"])
 def record(request, tmp_path, unavailable):
     """Write (topic, milliseconds, {joint: position}) messages with rosbags' own writers."""
     try:
@@ -35,7 +35,7 @@ def record(request, tmp_path, unavailable):
                 message = store.types[TYPE](header, list(joints), values, -values, np.empty(0))
                 raw = (store.serialize_ros1 if old else store.serialize_cdr)(message, TYPE)
                 writer.write(topics[topic], 10**18 + 2 * milliseconds * 10**6, raw)
-        return next(path.glob("*.mcap")) if request.param == "bare mcap" else path
+        return next(path.glob(f"*.{request.param[5:]}")) if request.param.startswith("bare") else path
 
     return write
 
@@ -46,6 +46,11 @@ def test_joints_are_matched_by_name_and_timed_by_their_stamps(record):
     assert motion.times.tolist() == [0, 0.008]
     assert motion.positions.tolist() == [[1, 2], [3, 4]]
     assert motion.velocities.tolist() == [[-1, -2], [-3, -4]]
+
+
+def test_a_rate_replaces_the_clock(record):
+    motion = read_trajectory(record([("/js", 0, {"a": 1}), ("/js", 8, {"a": 3})]), rate=2)
+    assert (motion.names, motion.times.tolist()) == (("a",), [0, 0.5])
 
 
 def test_unstamped_messages_take_the_time_of_recording(record):

@@ -47,6 +47,21 @@ def test_actions_are_matched_to_a_selectors_labels(read):
         read("x,action,success\n1,heel,1\n2,hel,0\n", labels=["heel"])
 
 
+def test_a_measurement_named_like_a_counter_is_kept(read):
+    trials = read("Unnamed: 0,attempt,step,action,success\n0,1,0.15,a,1\n1,2,0.2,b,0\n")
+    assert trials.names == ("step",)
+
+
+def test_true_and_false_in_a_context_are_one_and_zero(read):
+    trials = read("x,heavy,action,success\n5,TRUE,a,T\n6,no,b,F\n")
+    assert (trials.contexts.tolist(), trials.rewards.tolist()) == ([[5, 1], [6, 0]], [1, 0])
+
+
+def test_a_column_of_failures_is_not_taken_for_successes(read):
+    with pytest.raises(FileContentError, match="seems to mark failures"):
+        read("x,action,failed\n5,a,1\n6,b,0\n", reward="failed")
+
+
 def test_taught_examples_need_no_outcome(read):
     assert read("pitch,action\n-3,a\n4,b\n").rewards.tolist() == [1, 1]
     assert read("pitch,action\n0.3,a\n0.4,b\n", taught=True).rewards.tolist() == [1, 1]
@@ -56,6 +71,9 @@ def test_taught_examples_need_no_outcome(read):
     ("text", "message"),
     [
         ("x,action,lifted\n5,a,1\n6,b,0\n", "'lifted' could be it"),
+        ("x,action,score\n5,a,80\n6,b,20\n", "'score' could be it"),
+        ("x,action,lifted\n5,a,1\n6,b,-1\n", "'lifted' could be it"),
+        ("x,action,success,final_error\n5,a,1,0.1\n", "'final_error' may not have been sensed.*context="),
         ("x,action,verdict\n5,a,good\n6,b,bad\n", "'verdict' could be it"),
         ("x,action,success,reward\n5,a,1,1\n", "any of 'success', 'reward'"),
         ("x,how,success\n5,a,1\n", "action="),

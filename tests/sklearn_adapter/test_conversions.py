@@ -44,6 +44,8 @@ def test_what_is_no_fitted_mixture_is_refused():
         (from_sklearn, GaussianMixture()),
         (from_sklearn, BayesianGaussianMixture().fit(X)),
         (from_gmr, gmr.GMM(2)),
+        (to_sklearn, GaussianMixture().fit(X)),
+        (to_gmr, None),
     ]:
         with pytest.raises(InvalidValueError, match="not"):
             convert(model)

@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from fastrwr import InvalidValueError
-from fastrwr.sklearn import GaussianMixture, GaussianMixtureRegressor, to_sklearn
+from fastrwr.sklearn import GaussianMixture, GaussianMixtureRegressor, from_sklearn, to_sklearn
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(600, 2)) + RANDOM.choice([-6, 0, 6], (600, 1))
@@ -110,6 +110,18 @@ def test_an_unsupported_option_is_refused_by_name_and_keeps_the_old_fit(option):
     score = model.score(X)
     with pytest.raises(InvalidValueError, match=f"{next(iter(option))}.* not supported"):
         model.set_params(**option).fit(X[:, :1])
+    assert model.score(X) == score
+
+
+def test_every_option_of_scikit_learns_has_its_name_here():
+    assert set(sklearn.mixture.GaussianMixture().get_params()) <= set(GaussianMixture().get_params())
+
+
+def test_an_estimators_own_mixture_is_copied(backend):
+    model = GaussianMixture(3, random_state=0).fit(X)
+    score, mixture = model.score(X), from_sklearn(model, backend=backend)
+    assert (mixture.backend, mixture.counts.sum()) == (backend, pytest.approx(len(X)))
+    mixture.update([50, 50])
     assert model.score(X) == score
 
 

@@ -152,6 +152,7 @@ class TwoThreads(Row):
         "EM n=1,000,000 K=16 d=8": 1.7,
         "BIC n=10,000 K=8 d=6": 1.7,
     }
+    backends = ("numba",)
     peers = ("one_thread",)
 
     def ours(self, case: str, backend: str, threads: int = 2) -> Work:
@@ -159,7 +160,11 @@ class TwoThreads(Row):
         return lambda: (fastrwr.set_threads(threads), work(), fastrwr.set_threads(1))
 
     def one_thread(self, case: str) -> Work:
-        return self.ours(case, "numba", 1)
+        return self.ours(case, self.backends[0], 1)
+
+
+class TwoThreadsOnC(TwoThreads):
+    backends = ("c",)
 
 
 class Growth(Row):
@@ -169,6 +174,7 @@ class Growth(Row):
     cases = {
         f"{work} n={rows:,} K=16 d=8": 1 / 11 for work in ("log_density", "EM") for rows in (10**6, 10**7)
     }
+    backends = ("numba",)
     peers = ("a_tenth",)
     memory = True
 
@@ -176,4 +182,8 @@ class Growth(Row):
         return job(case, backend)
 
     def a_tenth(self, case: str) -> Work:
-        return job(case.replace(f"n={sizes(case)[0]:,}", f"n={sizes(case)[0] // 10}"), "numba")
+        return job(case.replace(f"n={sizes(case)[0]:,}", f"n={sizes(case)[0] // 10}"), self.backends[0])
+
+
+class GrowthOnC(Growth):
+    backends = ("c",)

@@ -56,13 +56,17 @@ def main() -> None:
         "--seconds", type=float, default=0.6, help="how long to time each library on each case"
     )
     parser.add_argument("case", nargs="?", default="", help="a regular expression for the cases")
+    parser.add_argument(
+        "--headline", action="store_true", help="only the cases that must beat a peer twofold"
+    )
     options = parser.parse_args()
     print(
         "| Work | Numba | C | Peers | Ratio to the fastest | Target |\n| --- | --- | --- | --- | --- | --- |"
     )
     for row in rows(options.pattern):
         for case in filter(re.compile(options.case).search, row.cases):
-            print(line(row, case, options.seconds), flush=True)
+            if not options.headline or (row.cases[case] or 0) >= 2:
+                print(line(row, case, options.seconds), flush=True)
 
 
 if __name__ == "__main__":

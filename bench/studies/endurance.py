@@ -85,9 +85,7 @@ def endure(stream: str, backend: str, updates: int) -> Outcome:
 
 def main() -> None:
     updates = int(sys.argv[1]) if len(sys.argv) > 1 else 10_000_000
-    print(
-        "| Contexts | Backend | Least eigenvalue | Drift | Late over early time | Memory growth | Still learns |"
-    )
+    print("| Contexts | Backend | Least eigenvalue | Drift | Late / early time | Memory growth | Learns |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
     for stream in STREAMS:
         for backend in "numba", "c":

@@ -1,10 +1,10 @@
 """The kernels: one small interface with two implementations, `numba_` and `c`.
 
-A kernel is `name(model, arrays..., scalars...)`. `model` is a model's flat array.
-Every array is one-dimensional, contiguous and float64, which the caller makes sure of
-(`checks.is_vector`). The kernel checks lengths and values, allocates nothing, and returns a negative
-status from `layout` with the model untouched, or else zero or its result. One-sample kernels keep the
-GIL, so each is atomic; batch kernels release it.
+A kernel is `name(model, arrays..., scalars...)`. `model` is a model's flat array. Every array is a
+one-dimensional, contiguous float64 `numpy.ndarray`, which the caller makes sure of (`checks.is_vector`).
+The kernel checks lengths and values, allocates nothing, and returns a negative status from `layout` with
+the model untouched, or else zero or its result. One-sample kernels keep the GIL, so each is atomic; batch
+kernels release it.
 
 A kernel `name` of the group `area` stands in three places:
 

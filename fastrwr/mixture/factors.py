@@ -62,14 +62,16 @@ def _cholesky(covariance: Array, component: int) -> Array:
     variances = covariance.diagonal()
     if variances.min() < MIN_VARIANCE:
         raise InvalidValueError(
-            f"{subject} is not positive definite: feature {variances.argmin()} has the variance {variances.min():g}"
+            f"{subject} is not positive definite: "
+            f"feature {variances.argmin()} has the variance {variances.min():g}"
         )
     spreads = np.sqrt(variances)
     lopsided = abs(covariance - covariance.T) > _TOLERANCE * spreads * spreads[:, None]
     if lopsided.any():
         i, j = np.argwhere(lopsided)[0]
         raise InvalidValueError(
-            f"{subject} is not symmetric: [{i}, {j}] is {covariance[i, j]:g} and [{j}, {i}] is {covariance[j, i]:g}"
+            f"{subject} is not symmetric: "
+            f"[{i}, {j}] is {covariance[i, j]:g} and [{j}, {i}] is {covariance[j, i]:g}"
         )
     try:
         return np.asarray(np.linalg.cholesky((covariance + covariance.T) / 2), float)
@@ -96,7 +98,7 @@ def covariances(factors: Factors) -> Array:
 
 
 def reorder(factors: Factors, order: list[int]) -> Factors:
-    """The marginal over the features in `order`. QR on the factors keeps the digits that Σ itself would lose."""
+    """The marginal over the features in `order`. QR on the factors keeps digits that Σ would lose."""
     if order == list(range(len(order))):
         size = len(order)
         return Factors(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeAlias
@@ -102,17 +103,29 @@ def _search(table: em.Table, fit: Callable[[int], Fit], sizes: Sequence[int], pa
         starved = components > 1 and found[0].counts.min() / unit < table.features + 0.5
         return (bool(starved), penalty - 2 * likelihood), found
 
-    # A large table keeps every thread busy within one fit.
-    small = len(threads.split(len(table.samples), 2 * packed.row_cost(8, table.features))) == 1
-    together = threads.available() if small else 1
-    best, misses = None, 0
-    for first in range(0, len(sizes), together):
-        for candidate in threads.run(judge, sizes[first : first + together]):
-            best, misses = (candidate, 0) if best is None or candidate[0] < best[0] else (best, misses + 1)
+    judged: dict[int, tuple[tuple[bool, float], Fit]] = {}
+
+    def leader() -> tuple[int, bool]:
+        """The best size so far, and whether the search is over. Sizes count in order, however they finish."""
+        best, misses = sizes[0], -1
+        for size in itertools.takewhile(judged.__contains__, sizes):
+            best, misses = (size, 0) if judged[size][0] < judged[best][0] else (best, misses + 1)
             if misses == patience:
-                return best[1]
-    assert best is not None
-    return best[1]
+                break
+        return best, misses == patience
+
+    def consider(size: int) -> None:
+        if not leader()[1]:
+            judged[size] = judge(size)
+
+    if len(threads.split(len(table.samples), 2 * packed.row_cost(8, table.features))) < threads.MAX_PARTS:
+        # Where all will be fitted, the largest go first, so that the threads finish together.
+        threads.run(consider, sizes if patience < len(sizes) else sizes[::-1])
+    else:
+        # A large table keeps every thread busy within one fit.
+        for size in sizes:
+            consider(size)
+    return judged[leader()[0]][1]
 
 
 def _samples(X: ArrayLike, names: Iterable[str] | None, init: Mixture | None) -> tuple[Array, Names]:

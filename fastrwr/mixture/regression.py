@@ -160,7 +160,7 @@ class Regressor(Model):
         return self._summarise(x, spread, (size, size), self._input_count + size)
 
     def mode(self, x: ArrayLike) -> Array:
-        """The most likely y, shape (o,) or (n, o). Where p(y | x) has several peaks, the mean may be on none."""
+        """The most likely y, shape (o,) or (n, o). With several peaks, the mean may be on none."""
         size = self._output_count
         return self._summarise(x, highest_modes(self._residuals), (size,), self._input_count + 8 * size)
 

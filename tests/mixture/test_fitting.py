@@ -1,4 +1,5 @@
 import os
+import threading
 
 import numpy as np
 import pandas as pd
@@ -201,6 +202,14 @@ def test_the_number_of_threads_changes_no_bit(backend, rows, n_components):
     finally:
         fastrwr.set_threads(None)
     assert len(set(results)) == 1
+
+
+def test_a_search_keeps_to_its_number_of_threads(backend, monkeypatch):
+    monkeypatch.setenv("FASTRWR_THREADS", "2")
+    X, started, start = random_mixture(5, 6, backend=backend).sample(30_000), [], threading.Thread.start
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: (started.append(thread), start(thread)))
+    fit_mixture(X, range(8, 12), max_iter=3, backend=backend)
+    assert len(started) == 1
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")

@@ -39,7 +39,7 @@ class Entry:
     """A kernel that Python calls. `inlined` is the same function for other compiled code to call."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...], nogil: bool) -> None:
-        # Numba's cache watches only the kernel's own file, though the kernel inlines code from its neighbours.
+        # Numba's cache watches only the kernel's own file, though it inlines code from its neighbours.
         function.__qualname__ += f"_{_sources_digest():08x}"
         self._function, self._arguments, self._nogil = function, arguments, nogil
         self.inlined = device(function)

@@ -1,8 +1,8 @@
 """Explicit vectors and stack memory for Numba.
 
-A vector is `LANES` (narrow), `BLOCK` (wide) or half as many float64 values, which LLVM splits over the registers of
-the CPU at hand. `+ - * /` work on vectors, and any operand may be a scalar. Written this way, a loop is
-vectorised whatever the model's size, so no kernel is compiled once for each size.
+A vector is `LANES` (narrow), `BLOCK` (wide) or half as many float64 values, which LLVM splits over the
+registers of the CPU at hand. `+ - * /` work on vectors, and any operand may be a scalar. Written this way, a
+loop is vectorised whatever the model's size, so no kernel is compiled once for each size.
 
 Memory is reached through pointers, which have no negative indices to test for: `pointer(array, i)`,
 `pointer(p, i)`, `stack(n)`. `p[i]` reads and writes a scalar.

@@ -67,6 +67,10 @@ class OneJoint(DonutRow):
         return work
 
 
+class OneJointSweep(OneJoint):
+    cases = {f"K={components} joints=1": 1 for components in (1, 3, 33, 256)}
+
+
 class SevenJoints(DonutRow):
     cases = {"K=8 joints=7": 300, "K=16 joints=7": None, RECORDED: None}
     peers = ("scipy_lbfgs",)
@@ -74,3 +78,7 @@ class SevenJoints(DonutRow):
     def scipy_lbfgs(self, case):
         landscape = Landscape(*policy_and_position(case))
         return lambda: lbfgs_peak(landscape)
+
+
+class JointsSweep(SevenJoints):
+    cases = {f"K={components} joints={joints}": 1 for joints in (2, 3, 5, 14) for components in (1, 13, 256)}

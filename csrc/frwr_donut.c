@@ -39,8 +39,8 @@ static int covers(const frwr_real *model, frwr_real *donut, const frwr_real *x) 
 KERNEL static frwr_real condition(const frwr_real *model, frwr_real *donut, const frwr_real *x, int joints) {
     int components = (int)model[COMPONENTS], inputs = (int)model[INPUTS];
     frwr_real *weights = part(donut, WEIGHTS), *heights = part(donut, HEIGHTS), *means = part(donut, MEANS);
-    frwr_real peak = LOWEST_SCORE, mass = 0;
-    lanes z[FRWR_MAX_FEATURES];
+    frwr_real peak = LOWEST_SCORE;
+    lanes z[FRWR_MAX_FEATURES], masses = ZERO;
     for (int k = 0; k < components; k += WIDTH) {
         const frwr_real *tile = model + component_at(inputs + joints, k);
         lanes scores = score(tile, x, inputs, z);
@@ -53,13 +53,14 @@ KERNEL static frwr_real condition(const frwr_real *model, frwr_real *donut, cons
                 means[(k + lane) * joints + i] = LANE(mean, lane);
         }
     }
-    for (int k = 0; k < components; k++) {
-        frwr_real exponent = heights[k] - peak;
-        weights[k] = exponent > FADED ? real_exp(exponent) : 0;
-        heights[k] = exponent + part(donut, LOG_HEIGHTS)[k];
-        mass += weights[k];
+    for (int k = 0; k < components; k += WIDTH) {
+        lanes exponent = load(heights + k) - peak;
+        lanes weight = if_greater(exponent, splat(FADED), lanes_exp(exponent), ZERO);
+        store(weights + k, weight);
+        store(heights + k, exponent + load(part(donut, LOG_HEIGHTS) + k));
+        masses += weight;
     }
-    for (int k = 0; k < components; k++) weights[k] /= mass;
+    for (int k = 0; k < components; k += WIDTH) store(weights + k, load(weights + k) / total(masses));
     for (int i = 0; i < joints; i++) {
         frwr_real mean = 0;
         for (int k = 0; k < components; k++) mean += weights[k] * means[k * joints + i];
@@ -156,7 +157,7 @@ static donut_problem pose(frwr_real *donut, int components, int joints, frwr_rea
         order[rank] = (frwr_real)k;
     }
     for (int rank = 0; rank < problem.active; rank++)
-        if (heights[(int)order[rank]] > OUTCLASSED) problem.seeds = rank + 1;
+        if (heights[(int)order[rank]] > OUTCLASSED && strongest > LOWEST_SCORE) problem.seeds = rank + 1;
     return problem;
 }
 
@@ -171,13 +172,19 @@ static int search(const donut_problem *problem) {
     int values = LANES * problem->joints, started = *part(donut, STARTED) != 0, winner = 0;
     frwr_real count = larger(donut[BUDGET] / (frwr_real)(problem->active + 3), donut[LEAST_LANES] * seeds);
     int groups = ((int)smaller(smaller(count, donut[MOST_LANES] * seeds), LANE_LIMIT) + LANES - 1) / LANES;
+    if (problem->joints == 1) frwr_donut_tabulate(problem);
     for (int lane = 0; lane < LANES; lane++) scores[lane] = LOWEST_SCORE;
     for (int i = 0; i < values; i++) finalists[i] = tied[i / LANES];
     for (int group = 0; group <= groups; group++) {
         int rough = group < groups, points = rough ? (int)donut[GRID_POINTS] : 0;
+        int steps = (int)donut[rough ? ROUGH_STEPS : FINE_STEPS];
         for (int i = 0; !rough && i < values; i++) best[i] = finalists[i];
-        for (int lane = 0; lane < LANES; lane += WIDTH)
-            frwr_donut_climb(problem, group, lane, points, (int)donut[rough ? ROUGH_STEPS : FINE_STEPS]);
+        for (int lane = 0; lane < LANES; lane += WIDTH) {
+            if (problem->joints == 1)
+                frwr_donut_climb_line(problem, group, lane, points, steps);
+            else
+                frwr_donut_climb(problem, group, lane, points, steps);
+        }
         for (int lane = 0; lane < LANES; lane++) {
             frwr_real distance = 0;
             for (int i = 0; i < problem->joints; i++)

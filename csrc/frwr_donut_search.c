@@ -1,45 +1,11 @@
-/*
- * The search for a donut mixture's peak, one start a lane. `numba_/donut_search.py` is this file's twin.
- *
- * Scratch holds LANES values of everything; `at` is the first of the WIDTH lanes being worked on.
- */
+/* The search for a donut mixture's peak, one start a lane. `numba_/donut_search.py` is this file's twin. */
 #include "frwr_donut_search.h"
 
 /* A step may lose this much log-density: one leaves a curved ridge, and the next returns to the crest. */
 #define SLACK REAL(3e-3)
-/* A lane has converged once a step promises less than this. */
-#define CONVERGED BY_PRECISION(1e-7f, 1e-14)
 #define FIRST_DAMPING REAL(0.2)
 #define LEAST_DAMPING BY_PRECISION(1e-4f, 1e-6)
-#define TINY BY_PRECISION(1e-15f, 1e-30)
-
-/* Macros, for the reason that `splat` is one. */
-#define ZERO splat(0)
-#define ONE splat(1)
 #define CLAMP(x, i) minimum(maximum(x, splat(low[i])), splat(high[i]))
-#define SCRATCH(which) (part(problem->donut, which) + at)
-#define SHARED(which) part(problem->donut, which)
-
-INLINE lanes lanes_sqrt(lanes x) {
-#if WIDTH > 1
-    for (int lane = 0; lane < WIDTH; lane++) x[lane] = real_sqrt(x[lane]);
-    return x;
-#else
-    return real_sqrt(x);
-#endif
-}
-
-/* exp(x) for FADED <= x <= 0, as a series to the 32nd power: smooth, within 1e-8, and half the work. */
-INLINE lanes decay(lanes x) {
-    x *= REAL(1.0 / 32);
-    lanes y = (x * REAL(1.0 / 120) + REAL(1.0 / 24)) * x + REAL(1.0 / 6);
-    y = ((y * x + REAL(0.5)) * x + REAL(1)) * x + REAL(1);
-    y *= y;
-    y *= y;
-    y *= y;
-    y *= y;
-    return y * y;
-}
 
 /* log f at POINT, and the sum of the terms. Leaves each component's TERMS and WHITENED offset. */
 INLINE lanes evaluate(const donut_problem *problem, int at, lanes *sum) {
@@ -221,19 +187,6 @@ INLINE frwr_real take_step(const donut_problem *problem, int at, lanes *damping,
     lanes eased = if_greater(ONE, share, used, maximum(used * REAL(0.25), splat(LEAST_DAMPING)));
     *damping = minimum(if_greater(accepted, ZERO, eased, *damping * REAL(3) + REAL(0.02)), splat(10));
     return largest(if_greater(accepted, indefinite, gain, ONE));
-}
-
-/* Give each lane a component, whose centre goes in ORIGIN and root in FACTOR, and one half of it. */
-INLINE void lay_grid(const donut_problem *problem, int at, int group, frwr_real *signs) {
-    const int joints = problem->joints;
-    frwr_real *origin = SCRATCH(ORIGIN), *factor = SCRATCH(FACTOR);
-    for (int lane = 0; lane < WIDTH; lane++) {
-        int number = group * LANES + at + lane, k = (int)SHARED(ORDER)[number % problem->seeds];
-        const frwr_real *root = triangle(problem->donut, joints, k, ROOT), *centre = SHARED(CENTRES) + k * joints;
-        signs[lane] = number / problem->seeds & 1 ? REAL(-1) : REAL(1);
-        for (int i = 0; i < joints; i++) origin[LANES * i + lane] = centre[i];
-        for (int i = 0; i < triangle_size(joints); i++) factor[LANES * i + lane] = root[i];
-    }
 }
 
 /* POINT = centre + radius R u, with u the next unit vector of each lane's sequence. */

@@ -48,7 +48,7 @@ def effort(joints: int) -> Effort:
     """More joints make a lane dearer, so they get fewer lanes within the same time."""
     centre, ring, within, beyond = (0.0, 0.0), (1.0, 0.0), (0.5, 0.3), (1.0, 0.8)
     if joints == 1:
-        return Effort(2, 2, 0, 1, 16, 1, 1, [centre, within, ring, beyond])
+        return Effort(2, 2, 0, 1, 16, 1, 1, [within, ring, beyond])
     radii = [centre, ring, within, ring, beyond, *[ring] * 5]
     if joints <= 3:
         return Effort(24, 2, 480, 5, 16, 3, 4, radii)

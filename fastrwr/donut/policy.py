@@ -22,6 +22,13 @@ from fastrwr.storage import Document, Model
 _STATE_RANGES = {"random": (0, 0xFFFF), "started": (0, 1), "previous": (-1e300, 1e300), "sides": (-1, 1)}
 
 
+def checked_style(as_published: Any) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(as_published, (bool, np.bool_)):
+        raise InvalidValueError(f"as_published must be True or False, but is {as_published!r}")
+    return bool(as_published)
+
+
 def _settings(
     max_velocity: Any, gamma: float, max_width: float, as_published: Any, joints: int
 ) -> packing.Settings:
@@ -33,9 +40,8 @@ def _settings(
             )
         checks.number(max_velocity.min(), "max_velocity", above=0)
         max_velocity = np.full(joints, max_velocity)
-    if not isinstance(as_published, (bool, np.bool_)):
-        raise InvalidValueError(f"as_published must be True or False, but is {as_published!r}")
-    return packing.Settings(max_velocity, *distribution.checked_shape(gamma, max_width), bool(as_published))
+    shape = distribution.checked_shape(gamma, max_width)
+    return packing.Settings(max_velocity, *shape, checked_style(as_published))
 
 
 class DonutPolicy(Model):
@@ -83,7 +89,6 @@ class DonutPolicy(Model):
         self._ordered = packing.canonical(regressor._ordered)
         mixture = packed.pack(self._ordered, regressor.backend, self._input_count)
         self._packed = packing.pack(mixture, self._ordered, self._input_count, self._settings)
-        self._handle = kernels.bind(regressor.backend, self._packed)
         # What `reset` clears: STARTED, PREVIOUS and SIDES lie side by side.
         offsets = packing.fields(self._packed)
         self._trial = offsets[int(offsets[at.STARTED]) : int(offsets[at.SIDES]) + self._joints]
@@ -171,15 +176,14 @@ class DonutPolicy(Model):
                     position, exploration, checks.output(out, (len(position), self._joints))
                 )
         out = np.empty(self._joints) if out is None else checks.output(out, (self._joints,))
-        if self._velocity(self._handle, position, exploration, out):
+        if self._velocity(self._packed, position, exploration, out):
             self._refuse(position)
         return out
 
     def _velocities(self, positions: Array, exploration: float, out: Array) -> Array:
         draft = layout.snapshot(self._packed).copy()
-        handle = kernels.bind(self.backend, draft)
         for position, row in zip(positions, out, strict=True):
-            if self._velocity(handle, position, exploration, row):
+            if self._velocity(draft, position, exploration, row):
                 self._refuse(positions)
         self._packed.data[:] = draft.data
         return out

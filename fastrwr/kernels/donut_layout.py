@@ -42,7 +42,7 @@ OWN_EXPLORATION = -1.0  # Asks the kernel for the ε of Eq. 8.
     LANE_STRIDES,  # (D,) the step of a low-discrepancy sequence of directions, which the lanes take in turn
     STRIDES,  # (D,) LANES such steps
     RADII,  # (GRID_POINTS, 2) a grid point lies a λ + b / r_α standard deviations out
-    LOG_HEIGHTS,  # (K,) −½ log det Σ
+    LOG_HEIGHTS,  # (K,) −½ log det Σ; read up to the next part, a whole number of lanes on
     TRIANGLES,  # (K, 4, triangle) see below
     # State
     RANDOM,
@@ -62,7 +62,7 @@ OWN_EXPLORATION = -1.0  # Asks the kernel for the ε of Eq. 8.
     NEAR,  # (D,) ties go to the peak nearest this
     # Scratch with one value a lane
     SCORES,  # (2,) of the finalists and of the latest lanes
-    TERMS,  # (K, 2) the two Gaussians of Eq. 6
+    TERMS,  # (K, 2) the two Gaussians of Eq. 6; with one joint, the constants of `donut_line`
     WHITENED,  # (K, D), or (I,) while conditioning
     PHASES,  # (D,) in the sequence of directions
     POINT,  # (D,)

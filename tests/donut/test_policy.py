@@ -159,7 +159,9 @@ def test_constant_and_collinear_columns_and_an_empty_component(backend, as_publi
 
 def test_inputs_in_any_order_by_name_and_as_a_data_frame(backend):
     plain = random_mixture(np.random.default_rng(0), 3, 2)
-    mixture = Mixture(plain.weights, plain.means, plain.covariances, names=["a", "b", "c", "d"], backend=backend)
+    mixture = Mixture(
+        plain.weights, plain.means, plain.covariances, names=["a", "b", "c", "d"], backend=backend
+    )
     policy = DonutPolicy(mixture, ["d", "a"])
     assert (policy.inputs, policy.outputs, policy.output_names) == ((3, 0), (1, 2), ("b", "c"))
     expected = DonutPolicy(mixture.marginal([3, 0, 1, 2]), [0, 1]).velocity([0.3, -0.1])

@@ -19,6 +19,7 @@ from fastrwr.kernels.layout import (
     TOO_FAR,
 )
 from fastrwr.kernels.numba_ import ARRAY, REAL, device, kernel
+from fastrwr.kernels.numba_.donut_line import climb_line, tabulate
 from fastrwr.kernels.numba_.donut_search import FADED, MARGIN, Problem, climb, part, plain_loops, triangle
 from fastrwr.kernels.numba_.random import uniform
 from fastrwr.kernels.numba_.simd import (
@@ -34,6 +35,7 @@ from fastrwr.kernels.numba_.simd import (
     sqrt,
     stack,
     store,
+    total,
 )
 from fastrwr.kernels.numba_.tiles import (
     LOWEST_SCORE,
@@ -85,14 +87,15 @@ def _condition(model: Pointer, donut: Pointer, x: Pointer, joints: int) -> float
             store(spare, 0, if_greater(scores, LOWEST_SCORE, means_here, 0.0))
             for lane in range(min(LANES, components - k)):
                 means[(k + lane) * joints + i] = spare[lane]
-    mass = 0.0
-    for k in range(components):
-        exponent = heights[k] - peak
-        weights[k] = if_greater(exponent, FADED, exp(exponent), 0.0)
-        heights[k] = exponent + part(donut, at.LOG_HEIGHTS)[k]
-        mass += weights[k]
-    for k in range(components):
-        weights[k] /= mass
+    masses = narrow(0.0)
+    for k in range(0, components, LANES):
+        exponent = load(heights, k) - peak
+        weight = if_greater(exponent, FADED, exp(exponent), 0.0)
+        store(weights, k, weight)
+        store(heights, k, exponent + load(part(donut, at.LOG_HEIGHTS), k))
+        masses += weight
+    for k in range(0, components, LANES):
+        store(weights, k, load(weights, k) / total(masses))
     for i in range(joints):
         mean = 0.0
         for k in range(components):
@@ -198,7 +201,7 @@ def _pose(donut: Pointer, components: int, joints: int, exploration: float) -> P
             order[rank] = k
             active += 1
     for rank in range(active):
-        if heights[int(order[rank])] > OUTCLASSED:
+        if heights[int(order[rank])] > OUTCLASSED and strongest > LOWEST_SCORE:
             seeds = rank + 1
     return Problem(joints, active, seeds, a, b, minimum(hole, 1.0), width)
 
@@ -216,6 +219,8 @@ def _search(donut: Pointer, problem: Problem) -> int:
     lanes = maximum(donut[at.BUDGET] / (problem.active + 3), donut[at.LEAST_LANES] * problem.seeds)
     lanes = minimum(minimum(lanes, donut[at.MOST_LANES] * problem.seeds), LANE_LIMIT)
     groups = (int(lanes) + LANES - 1) // LANES
+    if joints == 1:
+        tabulate(donut, problem)
     store(scores, 0, narrow(LOWEST_SCORE))
     for i in range(joints):
         store(finalists, LANES * i, narrow(near[i]))
@@ -225,7 +230,11 @@ def _search(donut: Pointer, problem: Problem) -> int:
             points, steps = 0, int(donut[at.FINE_STEPS])
             for i in range(joints):
                 store(best, LANES * i, load(finalists, LANES * i))
-        heights, distance = climb(donut, problem, group, points, steps), narrow(0.0)
+        if joints == 1:
+            heights = climb_line(donut, problem, group, points, steps)
+        else:
+            heights = climb(donut, problem, group, points, steps)
+        distance = narrow(0.0)
         for i in range(joints):
             offset = load(best, LANES * i) - near[i]
             distance = fma(offset, offset, distance)

@@ -81,7 +81,7 @@ def triangle(donut: Pointer, joints: int, k: int, which: int) -> Pointer:
 
 
 @device
-def _decay(x: Lanes) -> Lanes:
+def decay(x: Lanes) -> Lanes:
     """eˣ for FADED ≤ x ≤ 0, as a series to the 32nd power: smooth, within 1e-8, half the work of `exp`."""
     x *= 1 / 32
     y = fma(fma(fma(fma(fma(x, 1 / 120, 1 / 24), x, 1 / 6), x, 0.5), x, 1.0), x, 1.0)
@@ -121,8 +121,8 @@ def _evaluate(donut: Pointer, problem: Problem) -> tuple[Lanes, Lanes]:
     mass = narrow(0.0)
     for n in range(problem.active):
         exponent, q = load(terms, 2 * LANES * n) - peak, load(terms, 2 * LANES * n + LANES)
-        outer = if_greater(exponent, FADED, _decay(maximum(exponent, FADED)), 0.0)
-        inner = outer * problem.hole * _decay(maximum(q * (0.5 * (problem.a - problem.b)), FADED))
+        outer = if_greater(exponent, FADED, decay(maximum(exponent, FADED)), 0.0)
+        inner = outer * problem.hole * decay(maximum(q * (0.5 * (problem.a - problem.b)), FADED))
         store(terms, 2 * LANES * n, outer)
         store(terms, 2 * LANES * n + LANES, inner)
         mass += outer - inner
@@ -281,7 +281,7 @@ def _step(donut: Pointer, joints: int, damping: Lanes, accepted: Lanes, solves: 
 
 
 @device
-def _lay_grid(donut: Pointer, problem: Problem, group: int, signs: Pointer) -> None:
+def lay_grid(donut: Pointer, problem: Problem, group: int, signs: Pointer) -> None:
     """Give each lane a component, whose centre goes in ORIGIN and root in FACTOR, and one half of it."""
     plain_loops()
     joints, origin, factor = problem.joints, part(donut, at.ORIGIN), part(donut, at.FACTOR)
@@ -334,7 +334,7 @@ def climb(donut: Pointer, problem: Problem, group: int, points: int, steps: int)
     joints, point, best = problem.joints, part(donut, at.POINT), part(donut, at.BEST)
     signs = pointer(part(donut, at.SCORES), LANES)
     if points:
-        _lay_grid(donut, problem, group, signs)
+        lay_grid(donut, problem, group, signs)
     highest, damping = narrow(LOWEST_SCORE), narrow(FIRST_DAMPING)
     solves = donut[at.ROUGH_SOLVES] if points else donut[at.FINE_SOLVES]
     last = points + steps if steps else points - 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import functools
+import itertools
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -43,13 +44,13 @@ CASES = [
     *(Case(task, True, "success only", 10, "85%") for task in (FlipUp, Basket)),
     *(
         Case(task, one_side, "direction", within, "90%", streak)
-        for task, one_side in ((FlipUp, False), (FlipUp, True), (Basket, False), (MujocoFlipUp, False))
+        for task, one_side in (*itertools.product((FlipUp, Basket), (False, True)), (MujocoFlipUp, False))
         for within, streak in ((5, False), (10, True))
     ),
     *(Case(FlipUp, one_side, "direction, a tenth wrong", 10, "95%") for one_side in (False, True)),
     *(Case(task, False, "signed miss", 15, "90%") for task in (Gates, Toss)),
     *(Case(task, False, signal, 15) for signal in ("direction", "reward") for task in (Gates, Toss)),
-    Case(Toss, False, "success only", 15),
+    *(Case(task, False, "success only", 15) for task in (Gates, Toss)),
 ]
 
 

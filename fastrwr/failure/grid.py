@@ -12,7 +12,10 @@ from fastrwr.failure.features import Features
 TARGETS = np.linspace(-1.5, 1.5, 201)
 # Half-widths of the success window, and their prior.
 WINDOWS = np.array([0.02, 0.05, 0.11])
-WINDOW_PRIOR = np.array([0.15, 0.7, 0.15])
+WINDOW_PRIOR = np.array([0.2, 0.75, 0.05])
+# Trials aim at this middle share of a window. Aiming at all of it leaves gaps between failures,
+# each too narrow to attract a later trial and yet wide enough to hide success.
+AIM = 0.5
 # The scale of a logistic that blurs each edge: execution noise, and a feature that is only nearly right.
 BLUR = 0.009
 # How often a motion in the window fails, one outside succeeds, and a direction or a ranking is wrong.
@@ -25,12 +28,12 @@ def _step(distance: Array) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(distance / (2 * BLUR)))
 
 
-def _inside(distance: Array) -> Array:
+def _inside(distance: Array, share: float = 1) -> Array:
     """The chance of being in each window, at distances (A, B) from the target: shape (windows, A, B)."""
-    return _step(WINDOWS[:, None, None] - np.abs(distance))
+    return _step(share * WINDOWS[:, None, None] - np.abs(distance))
 
 
-_OVERLAP = _inside(TARGETS[:, None] - TARGETS)
+_OVERLAP = _inside(TARGETS[:, None] - TARGETS, AIM)
 
 
 class GridBelief:

@@ -10,6 +10,7 @@ import numpy as np
 
 from fastrwr import checks, kernels, storage
 from fastrwr.checks import Array, ArrayLike
+from fastrwr.donut.policy import checked_style
 from fastrwr.errors import InvalidValueError, StateError
 from fastrwr.failure import demonstrations as given
 from fastrwr.failure import published
@@ -60,9 +61,9 @@ class FailureLearner(storage.Model):
         self._demonstrations = given.checked(demonstrations)
         self._directions = _directions(directions, len(self._demonstrations))
         self._space = SplineSpace(self._demonstrations)
-        self._search = (
-            None if as_published else Search(self._space, self._directions, self._seed, self._backend)
-        )
+        self._search = None
+        if not checked_style(as_published):
+            self._search = Search(self._space, self._directions, self._seed, self._backend)
         self._trials: list[Trial] = []
         self._pending: tuple[Plan, Trajectory] | None = None
         self.limits = limits
@@ -80,6 +81,11 @@ class FailureLearner(storage.Model):
     def demonstrations(self) -> tuple[Trajectory, ...]:
         """The demonstrations, with their joints in one order."""
         return self._demonstrations
+
+    @property
+    def directions(self) -> tuple[Array | None, ...]:
+        """How each demonstration failed, one value a goal; None where it is not known."""
+        return tuple(self._directions)
 
     @property
     def limits(self) -> Limits:
@@ -111,13 +117,16 @@ class FailureLearner(storage.Model):
 
     @property
     def reliable(self) -> bool:
-        """Whether the last five trials, which were then one motion, all succeeded."""
-        return _ends_in_streak(self._trials)
+        """Whether the last five trials were one motion, which succeeded each time and meets the limits."""
+        return _ends_in_streak(self._trials) and self._allowed(self._trials[-1].plan)
 
     @property
     def best(self) -> Trajectory | None:
-        """The reliable motion; until then the one with the best record; None before any success."""
-        plans = [trial.plan for trial in reversed(self._trials) if trial.success]
+        """The reliable motion; until then the one with the best record.
+
+        None until a motion within the present limits has succeeded.
+        """
+        plans = [trial.plan for trial in self._trials[::-1] if trial.success and self._allowed(trial.plan)]
         if not plans:
             return None
         plan = plans[0] if self.reliable else max(plans, key=lambda plan: np.subtract(*self._record(plan)))
@@ -183,6 +192,10 @@ class FailureLearner(storage.Model):
         count_goals([*self._directions, *(trial.sides for trial in (*self._trials, *trials))])
         self._trials += trials
 
+    def _allowed(self, plan: Plan) -> bool:
+        """Limits that were tightened since a trial would make another motion of its plan."""
+        return self._space.allows(plan.spline, self._limits)
+
     def _record(self, plan: Plan) -> tuple[int, int]:
         """How often this very plan has succeeded, and failed."""
         outcomes = [trial.success for trial in self._trials if trial.plan.same_as(plan)]
@@ -190,8 +203,10 @@ class FailureLearner(storage.Model):
 
     def _settled(self) -> bool:
         """Whether to repeat the last motion: it worked, or its one failure may be bad luck."""
-        if not self._trials or (last := self._trials[-1]).success:
-            return bool(self._trials)
+        if not self._trials or not self._allowed((last := self._trials[-1]).plan):
+            return False
+        if last.success:
+            return True
         successes, failures = self._record(last.plan)
         if self.as_published or not successes or not self._trials[-2].success:
             return False

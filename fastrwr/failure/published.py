@@ -60,4 +60,5 @@ def roll_out(space: SplineSpace, velocity: Callable[[Array], Array], limits: Lim
     positions = np.tile(space.start, (len(path), 1))
     positions[:, space.moving] = path
     controls, duration = space.fit(Trajectory(step * np.arange(len(path)), positions), step * len(path))
-    return Spline(space.confine(controls[None], limits)[0], duration)
+    confined, durations = space.within(controls[None], np.array([duration]), limits)
+    return Spline(confined[0], float(durations[0]))

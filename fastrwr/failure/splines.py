@@ -23,6 +23,7 @@ PADDING = 0.04
 RATE, FEWEST_SAMPLES, MOST_SAMPLES = 100, 401, 4001
 # A joint that starts within this share of its travel from a limit starts "at" it.
 NEAR = 0.1
+# No motion is this many times slower than the demonstrations.
 MAX_SLOWDOWN = 1000
 
 
@@ -114,12 +115,12 @@ class SplineSpace:
         if (limits.lower == limits.upper)[self.moving].all():
             raise InvalidValueError("the lower and upper limits leave no joint any room to move")
         controls, durations = map(np.array, zip(*self.demonstrations, strict=True))
-        if (factor := np.min(self.least_durations(controls, limits) / durations)) > MAX_SLOWDOWN:
+        if (factor := np.min(self._least_durations(controls, limits) / durations)) > MAX_SLOWDOWN:
             raise InvalidValueError(
                 f"the limits would make the motion {factor:.3g} times slower: are they in the same unit?"
             )
 
-    def confine(self, controls: Array, limits: Limits) -> Array:
+    def _confine(self, controls: Array, limits: Limits) -> Array:
         """Control points, (N, M, C), changed as little as keeps the positions within `limits`."""
         ends = (np.array([limits.lower, limits.upper]) - self.start)[:, self.moving] / self.travel
         low, high = ends.min(axis=0)[:, None], ends.max(axis=0)[:, None]
@@ -132,7 +133,7 @@ class SplineSpace:
         below = path.min(axis=-1, keepdims=True) / np.minimum(low - first, -1e-9)
         return np.asarray(first + (controls - first) / np.maximum(np.maximum(above, below), 1))
 
-    def least_durations(self, controls: Array, limits: Limits) -> Array:
+    def _least_durations(self, controls: Array, limits: Limits) -> Array:
         """The shortest time in which each of (N, M, C) meets the rate limits, shape (N,)."""
         least = np.zeros(len(controls))
         for order, field in enumerate(RATES, 1):
@@ -142,6 +143,16 @@ class SplineSpace:
                 excess = np.maximum(rates.max(axis=2), -rates.min(axis=2)) / bound
                 least = np.maximum(least, excess.max(axis=1) ** (1 / order))
         return least
+
+    def within(self, controls: Array, durations: Array, limits: Limits) -> tuple[Array, Array]:
+        """Control points, (N, M, C), and durations, (N,), confined and then slowed to meet `limits`."""
+        controls = self._confine(controls, limits)
+        return controls, np.maximum(durations, self._least_durations(controls, limits))
+
+    def allows(self, spline: Spline, limits: Limits) -> bool:
+        """Whether `within` leaves the spline as it is."""
+        controls, durations = self.within(spline.controls[None], np.array([spline.duration]), limits)
+        return bool(max(np.abs(controls - spline.controls).max(), durations[0] / spline.duration - 1) < 1e-6)
 
     def render(self, spline: Spline, limits: Limits | None = None) -> Trajectory:
         """The spline in the demonstrations' unit, shrunk and slowed until it passes any `limits`."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastrwr.checks import Array
-from fastrwr.failure.splines import DEGREE, SplineSpace
+from fastrwr.failure.splines import DEGREE, MAX_SLOWDOWN, SplineSpace
 from fastrwr.limits import Limits
 
 # What a parameter of 1 does.
@@ -52,9 +52,8 @@ class Warps:
     def apply(self, parameters: Array, limits: Limits) -> tuple[Array, Array]:
         """Control points, (N, M, C), and durations, (N,), for `parameters`, (N, size), within `limits`."""
         speed, timing, reach, lag, bends, disagreement = np.split(parameters, self._splits, axis=1)
-        sites = (self._sites + (timing * TIMING) @ self._waves)[:, None] + LAG * lag[..., None] * self._waves[
-            0
-        ]
+        shared = self._sites + (timing * TIMING) @ self._waves
+        sites = shared[:, None] + LAG * lag[..., None] * self._waves[0]
         # Time never runs backwards.
         place = np.maximum.accumulate(np.clip(sites, 0, 1 - 1e-12), axis=-1) * (len(_TABLE) - 1)
         left = place.astype(np.intp)
@@ -64,9 +63,8 @@ class Warps:
         controls += (disagreement @ self._disagreements).reshape(controls.shape)
         controls += (bends.reshape(-1, len(BENDS)) @ self._bends).reshape(controls.shape)
         controls *= np.exp(REACH * reach)[..., None]
-        durations = self._duration * np.exp(-SPEED * speed[:, 0])
-        controls = self._space.confine(controls, limits)
-        return controls, np.maximum(durations, self._space.least_durations(controls, limits))
+        slowdowns = np.minimum(np.exp(-SPEED * speed[:, 0]), MAX_SLOWDOWN)
+        return self._space.within(controls, self._duration * slowdowns, limits)
 
     def speed(self, duration: float) -> float:
         """The speed parameter that gives this duration."""

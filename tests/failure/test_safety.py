@@ -1,5 +1,7 @@
 """Every proposal can be handed to an arm."""
 
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -26,6 +28,10 @@ def assert_safe(learner, trials, seed=0):
         padded, step = np.pad(trial.positions, ((3, 3), (0, 0)), "edge"), trial.times[1]
         for order, bound in enumerate((limits.velocity, limits.acceleration, limits.jerk), 1):
             assert (np.abs(np.diff(padded, order, axis=0)) / step**order <= bound * 1.001).all()
+        # A success would be repeated, and not taken for a motion that breaks the limits.
+        twin = copy.copy(learner)
+        twin.report(True)
+        np.testing.assert_array_equal(twin.best.positions, trial.positions)
         learner.report(False, miss=random.normal(-1, 1, 2), executed=trial)
 
 
@@ -84,10 +90,19 @@ def test_the_defaults_are_the_demonstrated_range_and_one_and_a_half_times_the_sp
     np.testing.assert_allclose(mixed.velocity, [9, 1.5 * 1.875 * 2])
 
 
-def test_tighter_limits_apply_to_a_motion_already_found():
-    learner = FailureLearner(Toss().demonstrations())
-    learner.propose()
-    learner.report(True)
-    learner.limits = Limits(upper=0.4, velocity=0.5, jerk=2)
-    assert learner.limits.violation(learner.best) is None
+@pytest.mark.parametrize("as_published", [False, True])
+@pytest.mark.parametrize("tighter", [Limits(upper=0.4), Limits(velocity=0.5), Limits(jerk=2)], ids=repr)
+def test_a_motion_that_new_limits_rule_out_is_no_longer_reliable(tighter, as_published):
+    limits = Limits(acceleration=5)
+    learner = FailureLearner(Toss().demonstrations(), limits=limits, as_published=as_published)
+    for _ in range(5):
+        found = learner.propose()
+        learner.report(True)
+    learner.limits = tighter
+    assert not learner.reliable
+    assert learner.best is None
+    learner.limits = limits
+    assert learner.reliable
+    np.testing.assert_array_equal(learner.best.positions, found.positions)
+    learner.limits = tighter
     assert_safe(learner, 2)

@@ -4,6 +4,11 @@
 
 #include "frwr_tiles.h"
 
+#ifdef FRWR_FLOAT32
+#define frwr_donut_climb_line frwr_donut_climb_line_f32
+#define frwr_donut_tabulate frwr_donut_tabulate_f32
+#endif
+
 enum {
     /* Fields */
     PUBLISHED, GAMMA, MAX_WIDTH, ALPHA_AT_0, BETA_AT_0, ALPHA_AT_1, BETA_AT_1, LOYALTY,

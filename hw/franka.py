@@ -24,6 +24,9 @@ ACCELERATION_SHARE, JERK_SHARE = 0.7, 0.2
 # libfranka wants an inertia with the payload: that of a ball of this radius, in metres.
 PAYLOAD_RADIUS = 0.05
 GRAM = 0.001
+# Hand-guiding ends with damping alone, which holds nothing up: with franky's 0.2 s and 2 s, an arm with a
+# wrong payload would go on sinking.
+DAMPING_RAMP, DAMPING_TIME = 0.02, 0.2
 
 
 class FrankaDriver(Driver):
@@ -105,10 +108,14 @@ class FrankaDriver(Driver):
         franky, guiding, self._guiding = self._franky, self._guiding, None
         with self._translated():
             if self._robot.is_in_control:
-                standstill = franky.JointVelocityMotion(np.zeros(JOINTS), franky.Duration(0))
-                self._robot.move(franky.TorqueStopMotion() if guiding else standstill, asynchronous=True)
-            # A torque stop takes up to 2 s. The next motion may be of another type, so this one must end.
-            if not self._robot.join_motion(self._timeout + (2.0 if guiding else 0.5)):
+                stop = (
+                    franky.TorqueStopMotion(ramp_duration=DAMPING_RAMP, max_duration=DAMPING_TIME)
+                    if guiding
+                    else franky.JointVelocityStopMotion()
+                )
+                self._robot.move(stop, asynchronous=True)
+            # The next motion may be of another type, so this one must end.
+            if not self._robot.join_motion(self._timeout + 0.5):
                 self._lost = True
                 raise ConnectionLostError(f"{self._host} did not confirm the end of the motion")
 

@@ -99,6 +99,27 @@ def test_the_arm_brakes_without_its_client(rig, fault, with_children):
         assert_braked(rig, fault + " with its child" * with_children, error)
 
 
+@pytest.mark.parametrize("error", [KeyboardInterrupt, hw.CommandExpiredError])
+@despite_stalls
+def test_hand_guiding_ends_at_an_interrupt_or_a_stall(rig, error):
+    def interrupt_once_moving():
+        wait()
+        if rig("report")["speed"] > 0.05:
+            if error is KeyboardInterrupt:
+                raise error
+            rig.after(0.15)
+
+    with rig.connect() as arm:
+        start, wait = arm.state().position, arm._driver.wait
+        arm._driver.wait = interrupt_once_moving
+        with pytest.raises(error):
+            arm.record(1)
+        report = rig.after(0.1)
+    # The hand would have gone on to 0.1 rad.
+    assert report["position"][0] - start[0] < 0.06
+    assert report["speed"] < 0.02
+
+
 def children_of(pid):
     return [int(child) for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 

@@ -1,6 +1,6 @@
 """Avoidable failures of the selector and of bandit libraries: `python -m bench.studies.selector [SEEDS]`.
 
-The peers take about a minute a seed.
+Nearly all of its ten minutes go to the peers.
 """
 
 from __future__ import annotations
@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-from bench.studies.bandits import PEERS, SIMULATED, TABLES, game
+from bench.studies.bandits import PEERS, SIMULATED, TABLES, game, settings
 from fastrwr import ActionSelector
 
 FIRST_SEED = 1000  # The selector's constants were tuned on lower ones.
@@ -29,15 +29,14 @@ def selector_failures(games, **options):
     return failures
 
 
-def peer_failures(name, games, peer, degree, setting):
-    play, settings = PEERS[peer]
-    return [played.avoidable(play(played, degree, settings[setting], 0)) for played in games]
+def peer_failures(name, seeds, peer, degree, setting):
+    games = (game(name, seed) for seed in seeds)
+    return np.mean([played.avoidable(PEERS[peer](played, degree, setting)) for played in games])
 
 
-def by_setting(name, games, peer, degrees):
+def by_setting(name, seeds, peer, degrees):
     """The peer's mean failures under each of its settings."""
-    settings = range(len(PEERS[peer][1]))
-    return np.array([np.mean(peer_failures(name, games, peer, d, s)) for d in degrees for s in settings])
+    return np.array([peer_failures(name, seeds, peer, d, s) for d in degrees for s in settings(peer, name)])
 
 
 def row(*cells):
@@ -54,14 +53,14 @@ def with_error(values):
     return f"{np.mean(values):.1f} ± {np.std(values) / np.sqrt(len(values)):.1f}"
 
 
-def main(count=20):
+def main(count=50):
     seeds = range(FIRST_SEED, FIRST_SEED + count)
     header("Task", "Features", "Actions", "Default", "As published", *PEERS)
     results = []
     for name in SIMULATED:
         games = [game(name, seed) for seed in seeds]
         default, published = selector_failures(games), np.mean(selector_failures(games, as_published=True))
-        peers = [by_setting(name, games, peer, [2]) for peer in PEERS]
+        peers = [by_setting(name, seeds, peer, [2]) for peer in PEERS]
         row(name, *games[0].examples.shape[::-1], with_error(default), published, *map(min, peers))
         results.append((default, published, *peers))
     default, published, *peers = map(np.array, zip(*results, strict=True))
@@ -72,11 +71,12 @@ def main(count=20):
     header(
         "Table", "Features", "Actions", "Default", *(f"{p}, {x}" for x in ("raw", "scaled") for p in PEERS)
     )
-    for name in TABLES:
+    seeds = seeds[:20]
+    for name in (*TABLES, "no regions"):
         games = [game(name, seed) for seed in seeds]
         actions, features = games[0].examples.shape
         inputs = [0], [1, 2] if features < 20 else [1]
-        peers = [by_setting(name, games, peer, degrees).min() for degrees in inputs for peer in PEERS]
+        peers = [by_setting(name, seeds, peer, degrees).min() for degrees in inputs for peer in PEERS]
         row(name, features, actions, with_error(selector_failures(games)), *peers)
 
 

@@ -63,13 +63,15 @@ def knowledge(seed):
 
 
 def recovery(seed, memory, shift):
-    """The accuracy after 300 trials, just after the regions move, and 100 trials later."""
+    """The accuracy after 300 trials, just after the regions move, and 100 and 200 trials later."""
     selector = ActionSelector.from_examples(TASK.examples, ACTIONS, memory=memory, seed=seed)
     moved, poses = ShoeTask(shift), TASK.trials(1000)[0]
     practise(selector, *TASK.trials(300, seed))
-    before = accuracy(selector, TASK, poses), accuracy(selector, moved, poses)
-    practise(selector, *moved.trials(100, seed + 10**6))
-    return *before, accuracy(selector, moved, poses)
+    levels = [accuracy(selector, TASK, poses), accuracy(selector, moved, poses)]
+    for hundred in 1, 2:
+        practise(selector, *moved.trials(100, seed + hundred * 10**6))
+        levels.append(accuracy(selector, moved, poses))
+    return levels
 
 
 def percents(results):
@@ -85,9 +87,10 @@ def main():
         f"\nA working action at {works:.1%} of the workable poses; will it work: right at {knows:.1%} of all"
     )
     print(f"Calibration error: {chosen:.3f} for the chosen action, {every:.3f} over all actions\n")
-    print("| Move (pitch, yaw) | `memory` | Before | Just after | 100 trials later |\n" + "| --- " * 5 + "|")
+    print("| Move (pitch, yaw) | `memory` | Before | Just after | 100 trials later | 200 |")
+    print("| --- " * 6 + "|")
     for shift in (0.1, 0.12), (0.0, 0.25), (0.25, 0.0):
-        for memory in None, 60:
+        for memory in None, 60, 30:
             print(f"| {shift} | {memory} | {percents([recovery(seed, memory, shift) for seed in SEEDS])} |")
 
 

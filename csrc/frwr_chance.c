@@ -25,6 +25,7 @@ enum {
 #define MAX_TRIALS REAL(1e7)
 #define SHARPNESS REAL(50)
 #define MOST_DOUBT REAL(8)
+#define STRANGE REAL(64)
 #define OPTIMISM_DELAY REAL(30)
 #define HORIZON REAL(4096)
 #define FLUKE REAL(0.01)
@@ -140,8 +141,8 @@ INLINE lanes probit_link(lanes z) {
     return REAL(1) / (REAL(1) + lanes_exp(z * (z * z * REAL(-0.07) - REAL(1.6))));
 }
 
-/* The log of each action's responsibility for x, up to a constant. */
-INLINE lanes closeness(const frwr_real *model, const frwr_real *tile, const frwr_real *x) {
+/* The log of each action's responsibility for x, up to a constant, and the largest z^2 behind it. */
+INLINE lanes closeness(const frwr_real *model, const frwr_real *tile, const frwr_real *x, lanes *furthest) {
     int features = (int)model[FEATURES];
     lanes distance = splat(0), remoteness = splat(0), count = load(tile);
     for (int i = 0; i < features; i++) {
@@ -149,6 +150,7 @@ INLINE lanes closeness(const frwr_real *model, const frwr_real *tile, const frwr
         lanes mean = load(tile + LANES * (1 + features + i));
         lanes z = spreads(x[i] - mean, record, FAR), place = spreads(record[ORIGIN] - mean, record, FAR);
         remoteness += place * place;
+        *furthest = maximum(z * z, *furthest);
         distance += z * z * (1 / (record[WITHIN] + LEAST_WITHIN));
     }
     lanes width = remoteness * (EDGE / (frwr_real)features) + (1 - EDGE);
@@ -164,14 +166,17 @@ KERNEL void frwr_chance_score(const frwr_real *model, const frwr_real *x, frwr_r
     reduce_angles(model, x, reduced);
     for (int k = 0; k < (int)model[ACTIONS]; k += WIDTH) {
         const frwr_real *tile = model + action_at(model, k);
-        lanes result = closeness(model, tile, reduced);
+        lanes furthest = splat(0), result = closeness(model, tile, reduced, &furthest);
         if (what != FRWR_RESPONSIBILITY) {
             predict(model, tile, reduced, &p);
             lanes hope = probit_link((lanes_sqrt(p.variance) * optimism + p.mean) * p.shrink);
+            lanes trust = minimum(maximum(REAL(2) - furthest * (1 / STRANGE), splat(0)), splat(1));
             lanes doubt = result / (REAL(1) - result * (1 / (MOST_DOUBT * model[FEATURES])));
-            result = what == FRWR_CHANCE ? hope : (doubt * temper + lanes_log(hope)) * SHARPNESS;
-            if (min_success > 0)
-                result = if_greater(splat(min_success), probit_link(p.mean * p.shrink), splat(NO_SCORE), result);
+            result = what == FRWR_CHANCE ? hope * trust : (doubt * temper + lanes_log(hope)) * SHARPNESS;
+            if (min_success > 0) {
+                lanes chance = probit_link(p.mean * p.shrink) * trust;
+                result = if_greater(splat(min_success), chance, splat(NO_SCORE), result);
+            }
         }
         store(scores + k, result);
     }

@@ -20,8 +20,11 @@ if len(sys.argv) != 2:
 SCENE, POSITION = ("layout", "object"), ("x", "y", "z")
 grasps = pl.read_csv(sys.argv[1]).with_columns(pl.col(POSITION).mean().over(SCENE))
 
+trials = grasps.select(POSITION), grasps["planner"], grasps["grasped_score"]
 print(f"{len(grasps)} grasps. After learning from the table, on grasps held out from it:")
-print(evaluate_selector(grasps.select(POSITION), grasps["planner"], grasps["grasped_score"]))
+print(evaluate_selector(*trials))
+print("\nOn objects held out from it:")
+print(evaluate_selector(*trials, groups=grasps.select(SCENE).rows()))
 
 favourite = grasps.group_by("planner").agg(pl.mean("grasped_score")).sort("grasped_score")["planner"][-1]
 scenes = [scene for scene in grasps.partition_by(SCENE) if favourite in scene["planner"]]

@@ -1,8 +1,8 @@
-"""The default selector's state: its prior, its start from examples, and its place in a model file."""
+"""The default selector's state: its start from examples, and its place in a model file."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from fastrwr.kernels.selector_layout import (
     LEAST_REACH,
     LEAST_WITHIN,
     MAX_ACTIONS,
-    MAX_SQUARED,
     WINDOW,
     YOUTH,
     Action,
@@ -30,38 +29,11 @@ from fastrwr.kernels.selector_layout import (
     term_count,
     triangle,
 )
+from fastrwr.selection import priors
 from fastrwr.storage import Document
-
 
 _TINY = 1e-3 / MAX_VALUE  # No spread, unit or period that is not 0 is smaller.
 _ADDED_PRIOR_SAMPLES = 20
-
-
-class _Start(NamedTuple):
-    """What a selector believes before any trial."""
-
-    prior: Prior
-    variances: tuple[float, ...]  # of the weights of 1, each z_i, mean(z²), each z_i² and each z_i z_j
-    within: float  # the components' variance, in squared spreads
-    firmness: float  # the successes that this variance is worth, over 1 + d² / 4
-    anchor: float  # the successes that an example is worth, over `prior_samples`
-
-
-def _start(features: int, forgets: bool = False) -> _Start:
-    """Tuned on the seeds below 1,000 of `bench/studies`, which measures on the others."""
-    half = features / 2
-    if features > MAX_SQUARED:
-        # Among many features, the distance from one example says little.
-        prior = Prior(peak=0.5, curvature=1.4, centring=1.0, temper=0.4 / features, patience=1.5, clip=3.3)
-        return _Start(prior, (1.2, (2.4 + 4 * forgets) / half**0.15, 1.2), 0.5, 0.6, 0.05)
-    if forgets:
-        # Regions that move are less surely where, and as large as, they were taught.
-        peak, curvature, temper, patience, constant, linear, radial, square = 3, 10, 0.5, 2.3, 70, 130, 3, 150
-    else:
-        peak, curvature, temper, patience, constant, linear, radial, square = 6, 14, 1, 1.3, 18, 20, 6.5, 22
-    prior = Prior(peak * half**0.7, curvature * half**0.35, 0.0, temper / half**0.4, patience, clip=5.0)
-    variances = constant, linear / half**0.4, radial, square / half**2, 14 / half**0.7
-    return _Start(prior, variances, 0.14, 12.0, 0.3)
 
 
 def _wrapped(values: Array, periods: Array) -> Array:
@@ -97,7 +69,7 @@ class Default(Beliefs):
     def blank(cls, contexts: Array, scale: Array | None, periods: Array, forgets: bool = False) -> Default:
         """With no action yet, and with centres and spreads from `contexts`."""
         rows, size = contexts.shape
-        contexts, start = _without_glitches(contexts, periods), _start(size, forgets)
+        contexts, start = _without_glitches(contexts, periods), priors.start(size, forgets)
         centre = _centre(contexts, periods)
         if scale is None:
             spread = np.sqrt(np.mean(_wrapped(contexts - centre, periods) ** 2, axis=0))
@@ -108,16 +80,15 @@ class Default(Beliefs):
         unit = np.divide(1.0, spread, out=np.zeros(size), where=spread > 0)
         features = Feature(periods, centre, spread, floor, reach, np.full(size, start.within), unit, centre)
         actions = Action(*(np.empty((0, width)) for width in _widths(size)))
-        progress = Progress(0.0, min(rows, WINDOW), min(start.firmness * (1 + size**2 / 4), WINDOW), 1.0)
-        counts = (1, size, 1, size, triangle(size - 1))[: len(start.variances)]
-        precisions = 1 / np.repeat(start.variances, counts)[: term_count(size)]
-        return cls(progress, start.prior, precisions, features, actions)
+        progress = Progress(0.0, min(rows, WINDOW), start.successes, 1.0)
+        return cls(progress, start.prior, start.precisions, features, actions)
 
     def anchored(self, groups: list[Array], prior_samples: float) -> Default:
         """With an action for each group of contexts, anchored at its mean, with no evidence."""
         periods = self.features.period
         anchors = np.array([_centre(_without_glitches(rows, periods), periods) for rows in groups])
-        counts = np.full((len(groups), 1), np.clip(_start(len(periods)).anchor * prior_samples, 1.0, WINDOW))
+        worth = priors.start(len(periods)).anchor * prior_samples
+        counts = np.full((len(groups), 1), np.clip(worth, 1.0, WINDOW))
         new = Action(counts, anchors, anchors, np.zeros((len(groups), self.actions.evidence.shape[1])))
         return self._replace(actions=Action(*map(np.concatenate, zip(self.actions, new, strict=True))))
 
@@ -127,11 +98,11 @@ class Default(Beliefs):
         # The examples go through the kernel in a draft with a fixed scale. Only its evidence is kept.
         fixed = self.features._replace(floor=self.features.spread, reach=np.zeros_like(self.features.reach))
         draft = result._replace(features=fixed).pack()
-        handle, update = kernels.bind(backend, draft), kernels.load(backend, "selector", "update")
-        kernels.load(backend, "selector", "prepare")(handle)
+        kernels.load(backend, "selector", "prepare")(draft)
+        update = kernels.load(backend, "selector", "update")
         for k, group in enumerate(groups, first):
             for example in group:
-                update(handle, example, k, 1.0, NOTHING)
+                update(draft, example, k, 1.0, NOTHING)
         result.actions.evidence[first:] = self.unpack(draft).actions.evidence[first:]
         result.actions.weight[first:, 0] = np.clip(
             [len(group) for group in groups], result.actions.weight[-1], WINDOW

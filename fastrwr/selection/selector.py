@@ -155,10 +155,9 @@ class ActionSelector(Model):
             raise InvalidValueError(f"there are {model[0]:g} actions but {len(places)} different labels")
         model[MEMORY] = 0.0 if memory is None else checks.number(memory, "memory", 1, 1e12)
         model[_RANDOM] = random
-        handle = kernels.bind(backend, model)
-        kernels.load(backend, "selector", "prepare")(handle)
+        kernels.load(backend, "selector", "prepare")(model)
         self._names = checks.names(names, int(model[FEATURES]))
-        self._packed, self._handle, self._backend, self._places = model, handle, backend, places
+        self._packed, self._backend, self._places = model, backend, places
         self._answers = (*places, None)
         self._choose = kernels.load(backend, "selector", "choose")
         self._assess = kernels.load(backend, "selector", "assess")
@@ -224,7 +223,7 @@ class ActionSelector(Model):
         none, the answer is None: nothing is likely to work.
         """
         if allowed is None and type(min_success) is float and is_vector(x):
-            k = self._choose(self._handle, x, NOTHING, min_success, 1)
+            k = self._choose(self._packed, x, NOTHING, min_success, 1)
             if k >= 0:
                 return self._answers[k]
         return self._decide(x, allowed, min_success, 1)
@@ -241,25 +240,25 @@ class ActionSelector(Model):
             x = self._contexts(x)
             if x.ndim == 2:
                 return self._decide_batch(x, mask, min_success, explore)
-        k = self._choose(self._handle, x, mask, min_success, explore)
+        k = self._choose(self._packed, x, mask, min_success, explore)
         if k < 0:
             self._refuse(x, min_success)
         return self._answers[k]
 
     def _decide_batch(self, x: Array, mask: Array, min_success: float, explore: int) -> list[Label]:
-        draft, handle = self._draft()
-        chosen = list(map(self._choose, repeat(handle), x, *map(repeat, (mask, min_success, explore))))
+        draft = self._draft()
+        chosen = list(map(self._choose, repeat(draft), x, *map(repeat, (mask, min_success, explore))))
         if min(chosen, default=0) < 0:
             self._refuse(x, min_success)
         if explore:
             self._packed.data[_RANDOM] = draft.data[_RANDOM]
         return [self._answers[k] for k in chosen]
 
-    def _draft(self) -> tuple[Array, Any]:
-        """A copy of the state that no other thread can reach, and its handle."""
+    def _draft(self) -> Array:
+        """A copy of the state that no other thread can reach."""
         draft = layout.allocate(len(self._packed))
         draft.data[:] = self._packed.data
-        return draft, kernels.bind(self._backend, draft)
+        return draft
 
     def responsibilities(self, x: ArrayLike, out: Array | None = None) -> Array:
         """γ_k(x), shape (K,) or (n, K). They sum to 1, even where nothing works."""
@@ -286,11 +285,11 @@ class ActionSelector(Model):
         if not is_vector(x):
             x = self._contexts(x)
         if x.ndim == 2:
-            out, handle = checks.output(out, (len(x), len(self._places))), self._draft()[1]
-            failed = any(map(self._assess, repeat(handle), x, *map(repeat, (mask, min_success, what)), out))
+            out, draft = checks.output(out, (len(x), len(self._places))), self._draft()
+            failed = any(map(self._assess, repeat(draft), x, *map(repeat, (mask, min_success, what)), out))
         else:
             out = checks.output(out, (len(self._places),))
-            failed = self._assess(self._handle, x, mask, min_success, what, out)
+            failed = self._assess(self._packed, x, mask, min_success, what, out)
         if failed:
             self._refuse(x, min_success, what == CHANCE)
         return out
@@ -313,7 +312,7 @@ class ActionSelector(Model):
             k = self._places[action]
         except (KeyError, TypeError):
             k = tables.place(action, self._places)
-        if self._update(self._handle, x, k, reward, NOTHING):
+        if self._update(self._packed, x, k, reward, NOTHING):
             checks.number(reward, "reward", 0, 1)
             self._refuse(x)
 
@@ -328,7 +327,7 @@ class ActionSelector(Model):
             rewards = tables.by_action(rewards, x.shape[:-1], self._places)
         if x.ndim == 2:
             self._learn(x, repeat(-1), repeat(0.0), rewards)
-        elif self._update(self._handle, x, -1, 0.0, rewards):
+        elif self._update(self._packed, x, -1, 0.0, rewards):
             checks.bounded(rewards, "rewards", 0, 1)
             self._refuse(x)
 
@@ -336,8 +335,8 @@ class ActionSelector(Model):
         self, x: Array, tried: Iterable[int], gains: Iterable[float], every: Iterable[Array] = repeat(NOTHING)
     ) -> None:
         """The `update` kernel on each row, all or none."""
-        draft, handle = self._draft()
-        if any(map(self._update, repeat(handle), x, tried, gains, every)):
+        draft = self._draft()
+        if any(map(self._update, repeat(draft), x, tried, gains, every)):
             self._refuse(x)
         # A memoryview copies with the GIL held, so that no reader sees half of it.
         self._packed.data[:] = draft.data

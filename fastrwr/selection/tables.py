@@ -117,10 +117,11 @@ class Table(NamedTuple):
 def by_action(rewards: ArrayLike, rows: tuple[int, ...], places: Mapping[Label, int]) -> Array:
     """One reward an action, shape (*rows, K). Columns that bear the actions' labels go in their order."""
     array = shares(rewards, "rewards", (*rows, len(places)))
-    given = getattr(rewards, "columns", getattr(rewards, "index", None))
-    if isinstance(given, Iterable) and set(given := list(given)) == set(places):
+    header = getattr(rewards, "columns", getattr(rewards, "index", None))
+    given = list(header) if isinstance(header, Iterable) else []
+    if set(given) == set(places):
         return array.take([given.index(action) for action in places], axis=-1)
-    if isinstance(given, list) and any(isinstance(name, str) and name in places for name in given):
+    if any(isinstance(name, str) and name in places for name in given):
         raise InvalidValueError(f"rewards has the columns {given}, but the actions are {list(places)}")
     return array
 

@@ -156,3 +156,25 @@ def test_a_sensor_glitch_costs_nothing_lasting(taught, shoe, practise):
     practise(selector, contexts, rewards)
     assert accuracy(selector, shoe) > 0.95
     assert selector.best([1e30, 1e30], min_success=0.5) is None
+
+
+@pytest.mark.parametrize("features", [1, 8, 20])
+def test_far_beyond_its_trials_even_an_action_that_always_worked_has_no_chance(backend, features):
+    contexts = np.random.default_rng(0).uniform(-1, 1, (500, features))
+    selector = ActionSelector.from_trials(contexts, ["sure"] * 500, np.ones(500), backend=backend)
+    probes = np.outer([0.9, 7, -1e6], np.eye(features)[0])
+    assert selector.success_probability(probes)[:, 0] == pytest.approx([1, 0, 0], abs=0.01)
+    assert selector.select(probes, min_success=0.01) == ["sure", None, None]
+    assert selector.best(probes) == ["sure"] * 3
+
+
+@pytest.mark.parametrize("fault", ["sorted", "glitch"])
+def test_a_table_that_is_sorted_or_has_a_glitch_teaches_as_much(shoe, backend, fault):
+    (contexts, rewards), tried = shoe.trials(5000), np.arange(5000) % 5
+    rewards = rewards[np.arange(5000), tried]
+    order = np.argsort(contexts[:, 0]) if fault == "sorted" else np.arange(5000)
+    if fault == "glitch":
+        contexts[rewards.argmax()] = 1e30
+    selector = ActionSelector.from_trials(contexts[order], tried[order], rewards[order], backend=backend)
+    works = shoe.works(shoe.poses)[:, selector.actions]
+    assert abs(selector.success_probability(shoe.poses) - works).mean() < 0.015

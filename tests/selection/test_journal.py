@@ -1,3 +1,5 @@
+import contextlib
+import errno
 import json
 import os
 import subprocess
@@ -141,18 +143,55 @@ def test_a_file_that_is_not_this_selectors_journal_is_left_alone(path, taught):
         Journal(path, taught())
 
 
-def test_a_kill_loses_no_recorded_trial(path, taught, backend):
+def test_killing_two_writers_at_once_loses_no_recorded_trial(path, taught, backend):
     Journal(path, taught())
-    with writer(path, backend, 10**9) as process:
-        first = process.stdout.readline()
-        time.sleep(0.05)
-        process.kill()
-        recorded = len((first + process.stdout.read()).split())
-    assert recorded > 0
-    assert Journal(path).trials().contexts[:, 0].tolist() in (
-        list(range(recorded)),
-        list(range(recorded + 1)),
-    )
+    kept = 0
+    for pause in 0.0, 0.02:
+        with contextlib.ExitStack() as stack:
+            writers = [stack.enter_context(writer(path, backend, 10**9)) for _ in range(2)]
+            for process in writers:
+                stack.callback(process.kill)
+            assert all(process.stdout.readline() for process in writers)
+            time.sleep(pause)
+            for process in writers:
+                process.kill()
+            recorded = [1 + len(process.stdout.read().split()) for process in writers]
+        counts = np.bincount(Journal(path).trials().contexts[kept:, 0].astype(int))
+        # Each may have written one more than it lived to report.
+        assert (counts[: min(recorded)] == 2).all()
+        assert counts[: max(recorded)].all()
+        assert 0 <= counts.sum() - sum(recorded) <= 2
+        kept += counts.sum()
+
+
+def test_a_trial_that_the_disk_refuses_late_is_taken_back_and_can_be_recorded_again(
+    path, taught, monkeypatch
+):
+    def refuse(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    journal = Journal(path, taught())
+    journal.selector.add_action("corner", [0.5, -1])
+    before = path.read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", refuse)
+        with pytest.raises(FileAccessError, match="No space left"):
+            journal.record([0.5, -1], "corner", 1)
+    assert path.read_bytes() == before
+    journal.record([0.5, -1], "corner", 1)
+    assert journal.trials().actions == ["corner"]
+    assert_same(Journal(path, backend=journal.selector.backend).selector, journal.selector)
+
+
+def test_a_writer_that_adds_an_action_still_learns_the_others_trials(path, taught, shoe):
+    first, second, alone = Journal(path, taught()), Journal(path, taught()), taught()
+    run(second, shoe, 20)
+    for selector in first.selector, alone:
+        selector.add_action("corner", [0.5, -1])
+    first.record([0.5, -1], "corner", 1)
+    second.record([0.4, -1], "corner", 0)
+    alone.update(*first.trials()[:3])
+    assert_same(second.selector, alone)
 
 
 def test_a_full_disk_is_an_error_that_changes_nothing(path, taught, backend):

@@ -109,7 +109,9 @@ def test_any_altered_field_is_refused_or_gives_a_sound_selector(
             if isinstance(value, list):
                 changes += [value[1:], value * 2]
             if name not in ("actions", "names", "state", "memory"):
-                changes += [(np.array(value) * factor).tolist() for factor in (0, -1, 1e-90, 1e9, 1e90)]
+                changes += [
+                    (np.array(value) * factor).tolist() for factor in (0, -1, 1e-320, 1e-90, 1e9, 1e90)
+                ]
             for holder[name] in changes:
                 path.write_text(storage.encode("ActionSelector", document))
                 try:

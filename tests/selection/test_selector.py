@@ -140,6 +140,7 @@ def test_a_bad_call_names_its_cause_and_changes_nothing(taught, as_published, me
         {"scale": [1, 0]},
         {"scale": [1] * 3},
         {"periods": {"roll": 1}},
+        {"periods": 1e-320},
         {"prior_samples": 0},
         {"seed": -1},
     ],

@@ -73,6 +73,9 @@ SHARPNESS = 50.0  # `select` draws from the reward-weighted responsibilities to 
 # In a choice, the log of a responsibility levels off at minus this much a feature, so that an action which
 # works far from its other successes can still be chosen there.
 MOST_DOUBT = 8.0
+# No trial vouches for a context this far from an action's successes, in any one feature and in squared
+# spreads. The chance of success falls from there, and is 0 at twice this.
+STRANGE = 64.0
 # Optimism grows to one standard deviation, and is half grown at this many trials for each action and term.
 OPTIMISM_DELAY = 30.0
 HORIZON = 4096.0  # An action's evidence spans about this many of its own trials, which float32 can add up.
@@ -197,16 +200,17 @@ def _link(z: Lanes) -> Lanes:
 
 
 @device
-def _closeness(model: Pointer, tile: Pointer, x: Pointer) -> Lanes:
-    """The log of each action's responsibility for x, up to a constant."""
-    features, distance, remoteness = int(model[FEATURES]), narrow(0.0), narrow(0.0)
+def _closeness(model: Pointer, tile: Pointer, x: Pointer) -> tuple[Lanes, Lanes]:
+    """The log of each action's responsibility for x, up to a constant, and the largest z² behind it."""
+    features = int(model[FEATURES])
+    distance = remoteness = furthest = narrow(0.0)
     for i in range(features):
         record, mean = _record(model, i), load(tile, LANES * (1 + features + i))
         z, place = _spreads(x[i] - mean, record, FAR), _spreads(record[ORIGIN] - mean, record, FAR)
         distance = fma(z * z, 1.0 / (record[WITHIN] + LEAST_WITHIN), distance)
-        remoteness = fma(place, place, remoteness)
-    count = load(tile, 0)
-    return distance * (-0.5 * count / ((count + YOUTH) * fma(remoteness, EDGE / features, 1.0 - EDGE)))
+        remoteness, furthest = fma(place, place, remoteness), maximum(z * z, furthest)
+    count, width = load(tile, 0), fma(remoteness, EDGE / features, 1.0 - EDGE)
+    return distance * (-0.5 * count / ((count + YOUTH) * width)), furthest
 
 
 @device
@@ -219,16 +223,17 @@ def score(model: Pointer, x: Pointer, min_success: float, what: int, scores: Poi
     optimism = experience / (experience + OPTIMISM_DELAY) if what == CHOICE else 0.0
     for k in range(0, int(model[ACTIONS]), LANES):
         tile = tile_at(model, k)
-        result = _closeness(model, tile, reduced)
+        result, furthest = _closeness(model, tile, reduced)
         if what != RESPONSIBILITY:
             _describe(model, tile, reduced, terms)
             mean, variance = _predict(model, tile, terms)
             shrink = 1.0 / sqrt(1.0 + variance)
             hope = _link(fma(sqrt(variance), optimism, mean) * shrink)
+            trust = minimum(maximum(fms(furthest, 1.0 / STRANGE, 2.0), 0.0), 1.0)
             doubt = result / fms(result, 1.0 / (MOST_DOUBT * model[FEATURES]), 1.0)
-            result = hope if what == CHANCE else fma(doubt, temper, log(hope)) * SHARPNESS
+            result = hope * trust if what == CHANCE else fma(doubt, temper, log(hope)) * SHARPNESS
             if min_success:
-                result = if_greater(min_success, _link(mean * shrink), -np.inf, result)
+                result = if_greater(min_success, _link(mean * shrink) * trust, -np.inf, result)
         store(scores, k, result)
 
 

@@ -19,12 +19,15 @@ COMMANDS = {
     "selector update": "selector update shoe.json trials.csv",
     "fit": "fit trials.csv -k 5 -o fitted.json --force",
     "learner propose": "learner propose flip.json",
+    "plot": "plot shoe.json trials.csv -o map.png --force",
+    "selector update, 1,000,000 rows": "selector update shoe.json many.csv",
+    "selector ask --table, 1,000,000 rows": "selector ask shoe.json --table many.csv -o answers.csv --force",
 }
 
 
 @functools.cache
 def folder() -> str:
-    """1,000 simulated shoe trials, a selector and a learner."""
+    """1,000 simulated shoe trials, those a thousand times over, a selector and a learner."""
     from fastrwr.readers import write_table
     from fastrwr.tasks.flipup import FlipUp
     from fastrwr.tasks.shoe import ShoeTask
@@ -34,6 +37,8 @@ def folder() -> str:
     contexts, rewards = task.trials(1000)
     rows = ([*x, task.actions[i % 5], rewards[i, i % 5]] for i, x in enumerate(contexts))
     write_table(f"{path}/trials.csv", [*task.names, "action", "success"], rows)
+    header, body = Path(path, "trials.csv").read_bytes().split(b"\n", 1)
+    Path(path, "many.csv").write_bytes(header + b"\n" + 1000 * body)
     fastrwr.ActionSelector.from_examples(task.examples, task.actions, names=task.names).save(
         f"{path}/shoe.json"
     )
@@ -56,6 +61,8 @@ class Help(Row):
 
 
 class Commands(Row):
+    """The command takes the C backend unless told otherwise."""
+
     title = "`fastrwr`"
     cases: ClassVar = dict.fromkeys(COMMANDS)
 

@@ -1,4 +1,4 @@
-"""Reading a long log, beside the common readers. `python -m bench.files` prints their peak memory."""
+"""Reading and writing files, beside the common readers. `python -m bench.files` prints their peak memory."""
 
 from __future__ import annotations
 
@@ -65,6 +65,79 @@ class ReadLog(Row):
 
     def numpy(self, case: str) -> Work:
         return functools.partial(np.loadtxt, self.file(case), delimiter=",", skiprows=1)
+
+
+@functools.cache
+def trials(rows: int) -> str:
+    import polars as pl
+
+    descriptor, path = tempfile.mkstemp(".csv")
+    atexit.register(os.unlink, path)
+    random = np.random.default_rng(0)
+    columns = {name: random.normal(size=rows) for name in ("pitch", "yaw")}
+    words = {"action": list("abcde"), "success": ["yes", "no"]}
+    with open(descriptor, "wb") as file:
+        frame = pl.DataFrame(columns | {name: random.choice(each, rows) for name, each in words.items()})
+        frame.write_csv(file, float_precision=6)
+    return path
+
+
+class ReadTrials(ReadLog):
+    """The peers leave actions and outcomes as text."""
+
+    title = "`read_trials`, 4 columns"
+    cases: ClassVar = {"rows=1,000,000": None}
+    peers = ("polars", "pandas")
+
+    def file(self, case: str) -> str:
+        return trials(*sizes(case))
+
+    def ours(self, case: str, backend: str) -> Work:
+        return functools.partial(fastrwr.read_trials, self.file(case))
+
+
+class ReadAligned(ReadLog):
+    """Columns padded with spaces, which are read row by row."""
+
+    title = "`read_trajectory`, 14 aligned columns"
+    cases: ClassVar = {"rows=100,000": None}
+    peers = ("numpy",)
+
+    def file(self, case: str) -> str:
+        path = log(*sizes(case)) + ".txt"
+        if not os.path.exists(path):
+            np.savetxt(path, fastrwr.read_table(log(*sizes(case))), "%12.6f", header=" ".join(COLUMNS))
+            atexit.register(os.unlink, path)
+        return path
+
+    def numpy(self, case: str) -> Work:
+        return functools.partial(np.loadtxt, self.file(case))
+
+
+class WriteLog(Row):
+    """Ours also flushes the file to the disk."""
+
+    title = "`write_trajectory`, 27 columns"
+    cases: ClassVar = {"rows=100,000": None}
+    peers = ("polars",)
+    backends = ("numba",)
+
+    def motion(self, case: str) -> tuple[fastrwr.Trajectory, str]:
+        self.folder = getattr(self, "folder", None) or tempfile.TemporaryDirectory()
+        return fastrwr.read_trajectory(log(*sizes(case))), f"{self.folder.name}/written.csv"
+
+    def ours(self, case: str, backend: str) -> Work:
+        from fastrwr.readers import write_trajectory
+
+        motion, path = self.motion(case)
+        return functools.partial(write_trajectory, path, motion)
+
+    def polars(self, case: str) -> Work:
+        import polars as pl
+
+        motion, path = self.motion(case)
+        frame = pl.DataFrame(np.column_stack([motion.times, motion.positions, motion.velocities]))
+        return functools.partial(frame.write_csv, path)
 
 
 def _peak() -> int:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import fastrwr
-from fastrwr.cli.shared import feature_names, features
+from fastrwr.cli.shared import feature_names, spelled
 from fastrwr.errors import FileAccessError, InvalidValueError
 
 if TYPE_CHECKING:
@@ -101,7 +101,10 @@ def read_samples(paths: Sequence[str], columns: Sequence[str] | None, reading: d
         found, wanted = (table.values.shape[1] for table in (tables[-1], tables[0]))
         if found != wanted:
             raise InvalidValueError(f"{path} has {found} columns, but {paths[0]} has {wanted}")
-    return Table(np.vstack(tables), tables[0].names) if tables[1:] else tables[0]
+        for units in zip(*(table.units for table in tables), strict=True):
+            if len(stated := [*dict.fromkeys(filter(None, units))]) > 1:
+                raise InvalidValueError(f"{path} has a column in {stated[1]} that was in {stated[0]} before")
+    return Table(np.vstack(tables), tables[0].names, tables[0].units) if tables[1:] else tables[0]
 
 
 def read_motions(paths: Sequence[str], reading: dict[str, Any], *, moving: bool = False) -> list[Trajectory]:
@@ -124,7 +127,7 @@ def read_motions(paths: Sequence[str], reading: dict[str, Any], *, moving: bool 
 
 def aligned(motion: Trajectory, model: Trajectory, path: str) -> Trajectory:
     """`motion` with `model`'s joint order and spelling."""
-    names = model.names and motion.names and features(motion.names, model.names)
+    names = model.names and motion.names and [spelled(name, model.names) for name in motion.names]
     if motion.n_joints != model.n_joints or (names and set(names) != set(model.names or ())):
         found, wanted = (", ".join(feature_names(each.names, each.n_joints)) for each in (motion, model))
         raise InvalidValueError(f"{path} has the joints ({found}), not ({wanted}): choose with --columns")
@@ -141,7 +144,7 @@ def read_trials(model: ActionSelector, table: str, reading: dict[str, Any]) -> T
     """The trials in `table`, with the model's own features and labels."""
     options: dict[str, Any] = {**reading, "context": reading["context"] or model.names}
     trials = fastrwr.read_trials(table, labels=model.actions, **options)
-    names = model.names and trials.names and features(trials.names, model.names)
+    names = model.names and trials.names and [spelled(name, model.names) for name in trials.names]
     if names and names != list(model.names or ()) and set(names) & set(model.names or ()):
         raise InvalidValueError(f"--context must follow the model's order: {', '.join(model.names or ())}")
     return trials

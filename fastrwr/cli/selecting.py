@@ -120,7 +120,7 @@ def ask(
 
 def _label(model: ActionSelector, typed: str) -> Any:
     labels = {str(action): action for action in model.actions}
-    return labels.get(str(shared.features([typed], list(labels))[0]), typed)
+    return labels.get(shared.spelled(typed, list(labels)), typed)
 
 
 @selector.command()
@@ -170,8 +170,8 @@ def report_one(path: str, action: str, outcome: str, values: tuple[str, ...]) ->
 def evaluate(table: str, probability: str | None, groups: str | None, seed: int, **reading: Any) -> None:
     """Estimate how well a selector built from TABLE would do."""
     trials = fastrwr.read_trials(table, **reading)
-    others = shared.features(filter(None, (probability, groups)), trials.names)
-    if not reading["context"] and set(others) & set(trials.names or ()):
+    others = {shared.spelled(each, trials.names or ()) for each in (probability, groups) if each}
+    if not reading["context"] and others & set(trials.names or ()):
         raise click.UsageError("name the --context, so that it leaves out --probability and --groups")
     chances = fastrwr.read_table(table, probability).values.ravel() if probability else None
     members = (

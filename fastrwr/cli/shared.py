@@ -154,13 +154,24 @@ def feature_names(names: Sequence[str] | None, count: int) -> list[str]:
     return list(names or map(str, range(count)))
 
 
+def spelled(typed: str, names: Sequence[str]) -> str:
+    """The one of `names` that was typed, whatever its case and with or without its unit; else `typed`."""
+    if typed in names:
+        return typed
+    from fastrwr.readers.headers import matching
+
+    found = [names[i] for i, name in matching(typed, names).items() if name == typed]
+    return found[0] if len(found) == 1 else typed
+
+
 def features(chosen: Iterable[str], names: Sequence[str] | None) -> list[int | str]:
-    """Features as typed, whatever their case, as the models take them: by name or by position."""
-    spelled = {name.casefold(): name for name in names or ()} | {name: name for name in names or ()}
-    return [
-        spelled.get(each) or spelled.get(each.casefold()) or (int(each) if each.isdecimal() else each)
-        for each in chosen
-    ]
+    """Features by name, pattern or position, as the models take them. A model refuses those it lacks."""
+    from fastrwr.readers.headers import matching
+
+    found: list[int | str] = []
+    for each in chosen:
+        found += matching(each, names or ()) or [int(each) if each.isdecimal() else each]
+    return found
 
 
 def sample(values: Sequence[str], names: Sequence[str] | None) -> list[float]:
@@ -171,7 +182,7 @@ def sample(values: Sequence[str], names: Sequence[str] | None) -> list[float]:
     if not any("=" in value for value in values):
         return [number(value) for value in values]
     keys, _, texts = zip(*(value.rpartition("=") for value in values), strict=True)
-    given = dict(zip(features(keys, names), map(number, texts), strict=True))
+    given = {spelled(key, names or ()): number(text) for key, text in zip(keys, texts, strict=True)}
     if names is None or len(given) != len(values) or set(given) != set(names):
         wanted = " ".join(f"{name}=VALUE" for name in names) if names else "values without names"
         raise click.UsageError(shown(f"this model takes {wanted}"))

@@ -31,14 +31,18 @@ def survey(path: str, given: dict[str, Any]) -> Description:
         "motion": lambda: _motion(path, given),
         "trials": lambda: _trials(path, trial_options),
     }
+    told = {}
     for kind, read in readings.items():
         try:
             data[kind], text = read()
         except InvalidValueError as error:
             cause = shared.explained(error).removeprefix(f"{path}: ")
-            data[kind], text = {"error": cause}, f"not yet: {cause}"
-        lines.append(f"As {'a motion' if kind == 'motion' else kind}: {text}.")
-    return data, lines
+            data[kind], text = {"error": cause}, cause
+        told[kind] = f"As {'a motion' if kind == 'motion' else kind}: {text}."
+    # A log that reads one way is not meant to be read the other.
+    return data, lines + (
+        [text for kind, text in told.items() if "error" not in data[kind]] or [*told.values()]
+    )
 
 
 def _column(source: Source, column: int) -> dict[str, Any]:

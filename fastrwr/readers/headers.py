@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Callable, Sequence
 
 SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "min": 60.0, "days": 86400.0}
 
@@ -50,6 +51,20 @@ def split_unit(name: str) -> tuple[str, str | None]:
         return match[1], _UNITS.get(folded(match[2]), match[2])
     *before, last = re.split(r"[_ /]", folded(name))
     return name, _UNITS.get(last) if before or len(last) > 2 or last in SECONDS else None
+
+
+def matching(item: str, names: Sequence[str]) -> dict[int, str]:
+    """The columns that a name, a pattern or a position means. A name keeps the caller's spelling."""
+    readings: list[Callable[[str], str]] = [str, folded, lambda name: folded(split_unit(name)[0])]
+    for reading, wanted in zip(readings, (item, folded(item), folded(item)), strict=True):
+        if found := {i: item for i, name in enumerate(names) if reading(name) == wanted}:
+            return found
+    pattern = re.compile(re.escape(folded(item)).replace(r"\*", ".*").replace(r"\?", "."))
+    if found := {i: name for i, name in enumerate(names) if name and pattern.fullmatch(folded(name))}:
+        return found
+    if item.isdecimal() and int(item) < len(names):
+        return {int(item): names[int(item)] or item}
+    return {}
 
 
 def is_unit(cell: str) -> bool:

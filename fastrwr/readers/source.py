@@ -13,7 +13,7 @@ import polars as pl
 
 from fastrwr.checks import Array
 from fastrwr.errors import FileContentError
-from fastrwr.readers.headers import folded, is_counter, split_unit
+from fastrwr.readers.headers import folded, is_counter, matching
 from fastrwr.readers.messages import listed, option
 
 # A name, a pattern with * and ?, or a position counted from 0; or several of them.
@@ -54,7 +54,9 @@ class Source:
         """The chosen columns in the order asked for, each with its name as the caller spelled it."""
         chosen: dict[int, str] = {}
         for item in choice if isinstance(choice, Iterable) and not isinstance(choice, str) else [choice]:
-            for column, name in self._match(str(item), argument):
+            if not (found := matching(str(item), self.names)):
+                raise self.error(f"no column matches {str(item)!r}; the columns are {listed(self.names)}")
+            for column, name in found.items():
                 chosen.setdefault(column, name)
         if not chosen:
             raise self.error(f"{option(argument)} names no column")
@@ -92,22 +94,6 @@ class Source:
                 raise self.error(f"two columns are named {name!r}: rename one")
             seen.add(name)
         return chosen
-
-    def _match(self, item: str, argument: str) -> list[tuple[int, str]]:
-        readings: list[Callable[[str], str]] = [str, folded, lambda name: folded(split_unit(name)[0])]
-        for reading, wanted in zip(readings, (item, folded(item), folded(item)), strict=True):
-            if found := [(i, item) for i, name in enumerate(self.names) if reading(name) == wanted]:
-                return found
-        pattern = re.compile(re.escape(folded(item)).replace(r"\*", ".*").replace(r"\?", "."))
-        if found := [
-            (i, name) for i, name in enumerate(self.names) if name and pattern.fullmatch(folded(name))
-        ]:
-            return found
-        if item.isdecimal() and int(item) < len(self.names):
-            return [(int(item), self.names[int(item)] or item)]
-        raise self.error(
-            f"no column matches {item!r} of {option(argument)}; the columns are {listed(self.names)}"
-        )
 
     def text(self, column: int) -> pl.Series:
         return self.frame.to_series(column).cast(pl.String).str.strip_chars().fill_null("")

@@ -38,10 +38,11 @@ _DOUBTFUL_WORDS = _SCORE_WORDS | {"error", "miss", "duration", "time", "final", 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Numbers, shape (n, d), and their column names. It goes wherever a data frame does."""
+    """Numbers, shape (n, d), with their columns' names and units. It goes wherever a data frame does."""
 
     values: Array
     names: Names
+    units: tuple[str | None, ...]
 
     @property
     def columns(self) -> Names:
@@ -83,7 +84,8 @@ def read_table(
     chosen = (
         source.remaining(lambda _: False, "columns") if columns is None else source.choose(columns, "columns")
     )
-    return Table(source.numbers(chosen, "columns"), tuple(chosen.values()) if source.named else None)
+    names = tuple(chosen.values()) if source.named else None
+    return Table(source.numbers(chosen, "columns"), names, tuple(source.units[i] for i in chosen))
 
 
 def read_trials(
@@ -166,7 +168,7 @@ def _actions(source: Source, column: int, labels: Iterable[Hashable] | None) -> 
     cells, places = source.categories(column)
     meanings = []
     for place, cell in enumerate(cells):
-        text = " ".join(unicodedata.normalize("NFC", unescaped(_WHOLE.sub(r"\1", cell))).split())
+        text = " ".join(unicodedata.normalize("NFC", unescaped(_WHOLE.sub(r"\1", cell.strip("\0")))).split())
         if not text or (labels is not None and folded(text) not in known):
             wanted = "an action" if labels is None else f"one of the actions {listed(exact)}"
             raise source.bad_cell(int((places == place).argmax()), column, wanted)

@@ -101,6 +101,18 @@ def test_a_short_command_loads_neither_numba_nor_polars(run, backends, monkeypat
     assert not loaded_by(code) & {"numba", "polars"}
 
 
+def test_features_are_named_as_columns_are(run):
+    assert run("fit slow.csv -k 2 --inputs 'WRIST*' -o a.json --json")["outputs"] == ["time [s]"]
+    run("fit slow.csv -k 2 --inputs time -o b.json")
+    assert run("predict b.json time=0.5 --json") == run("predict b.json 0.5 --json")
+
+
+def test_files_in_two_units_are_not_mixed(run):
+    Path("deg.csv").write_text(Path("slow.csv").read_text().replace("rad", "deg"))
+    assert "in deg that was in rad" in run("fit slow.csv deg.csv --columns wrist -o m.json", 1)
+    assert "in deg, not rad" in run("donut slow.csv deg.csv -o m.json", 1)
+
+
 def test_a_donut_policy_from_files(run):
     run("donut slow.csv fast.csv --max-velocity 3 -o p.json")
     assert run("inspect p.json --json")["bounds"] == [[-3], [3]]

@@ -21,6 +21,7 @@ Names: TypeAlias = "tuple[str, ...] | None"
 FLOAT = np.dtype(np.float64)
 NOTHING: Array = np.empty(0)  # Stands for an optional array in a call to a kernel.
 _NDARRAY = np.ndarray
+_OUTPUT_TYPES = (np.ndarray, np.memmap)  # Other subclasses may not flatten as a kernel needs.
 
 
 def is_vector(value: Any) -> bool:
@@ -157,9 +158,14 @@ def output(out: Array | None, shape: tuple[int, ...]) -> Array:
     """The caller's `out` if a kernel can write to it, or a new array."""
     if out is None:
         return np.empty(shape)
-    if not (isinstance(out, np.ndarray) and out.shape == shape and out.dtype == FLOAT and out.flags.carray):
+    if not (type(out) in _OUTPUT_TYPES and out.shape == shape and out.dtype == FLOAT and out.flags.carray):
         raise InvalidValueError(f"out must be a writable, contiguous float64 array of shape {shape}")
     return out
+
+
+def apart(x: Array, out: Array) -> Array:
+    """The batch `x`, copied if writing rows of `out` could change rows that are still to be read."""
+    return x.copy() if np.may_share_memory(x, out) else x
 
 
 def extra(module: str, name: str) -> ModuleType:

@@ -18,8 +18,10 @@ def load(path: storage.PathLike, *, backend: str | None = None) -> Any:
     # Chosen first, so that a bad backend is not mistaken for a bad file.
     backend = kernels.choose(backend)
     with storage.access_reported("read", path), open(path, "rb") as file:
-        checks.within_limit(os.fstat(file.fileno()).st_size, storage.MAX_FILE_BYTES, f"bytes in {source}")
-        kind, document = storage.decode(file.read(), source)
+        size = os.fstat(file.fileno()).st_size
+        checks.within_limit(size, storage.MAX_FILE_BYTES, f"bytes in {source}")
+        # A pipe has no size, and may have no end.
+        kind, document = storage.decode(file.read(size or storage.MAX_FILE_BYTES), source)
     if kind not in KINDS:
         raise FileContentError(f"{source} holds the unknown kind {kind!r}; the kinds are {', '.join(KINDS)}")
     with storage.damage_reported(source):

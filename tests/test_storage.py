@@ -101,6 +101,15 @@ def test_a_file_past_the_limit_is_refused_unread(tmp_path):
         load(tmp_path / "huge.json")
 
 
+def test_an_endless_pipe_is_read_no_further_than_the_limit(monkeypatch):
+    monkeypatch.setattr(storage, "MAX_FILE_BYTES", 1000)
+    reading, writing = os.pipe()
+    with open(reading, "rb"), open(writing, "wb", buffering=0) as source:
+        source.write(b" " * 2000)
+        with pytest.raises(FileContentError, match="damaged"):
+            load(f"/dev/fd/{reading}")
+
+
 def test_a_missing_file_or_folder_is_named(tmp_path):
     with pytest.raises(FileAccessError, match=r"cannot read .*absent"):
         load(tmp_path / "absent")

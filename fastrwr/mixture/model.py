@@ -150,7 +150,7 @@ class Mixture(Model):
             x = self._samples(x)
             if x.ndim == 2:
                 out = checks.output(out, (len(x), self._components))
-                packed.evaluate(self._packed, self._backend, x, NOTHING, out)
+                packed.evaluate(self._packed, self._backend, checks.apart(x, out), NOTHING, out)
                 return out
         out = empty(self._components) if out is None else checks.output(out, (self._components,))
         if self._responsibilities(self._packed, x, out):

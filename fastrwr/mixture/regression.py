@@ -97,8 +97,7 @@ class Regressor(Model):
         return out
 
     def _means(self, x: Array, out: Array) -> Array:
-        # Rows are written while later ones are still to be read.
-        x = x.copy() if np.may_share_memory(x, out) else x
+        x = checks.apart(x, out)
         parts = threads.split(len(x), packed.row_cost(*self._ordered.means.shape))
         kernel = self._regress if len(parts) == 1 else kernels.load(self._backend, "batch", "regress")
         if any(threads.run(lambda rows: kernel(self._packed, x[rows].ravel(), out[rows].ravel()), parts)):

@@ -169,3 +169,10 @@ def test_an_empty_batch_gives_empty_results(backend):
     assert mixture.log_density(np.empty((0, 2))).shape == (0,)
     assert mixture.responsibilities(np.empty((0, 2))).shape == (0, 3)
     assert mixture.regressor(0).covariance(np.empty((0, 1))).shape == (0, 1, 1)
+
+
+def test_a_batch_may_be_answered_into_its_own_memory(backend):
+    mixture = random_mixture(3, 3, backend=backend)
+    X = mixture.sample(200)
+    expected = mixture.responsibilities(X[:-40])
+    assert np.array_equal(mixture.responsibilities(X[:-40], out=X[40:]), expected)

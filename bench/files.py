@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import functools
+import importlib
 import os
 import subprocess
 import sys
@@ -97,7 +98,7 @@ class ReadTrials(ReadLog):
 
 
 class ReadAligned(ReadLog):
-    """Columns padded with spaces, which are read row by row."""
+    """Columns padded with spaces, which Polars does not read."""
 
     title = "`read_trajectory`, 14 aligned columns"
     cases: ClassVar = {"rows=100,000": None}
@@ -149,6 +150,8 @@ def _print_growth(library: str, path: str) -> None:
     row = ReadLog()
     row.path = path
     work = row.prepare("", library)
+    # The peers have loaded their libraries by now, and ours loads Polars with the first file.
+    importlib.import_module("fastrwr.readers.text")
     before = _peak()
     work()
     print(_peak() - before)

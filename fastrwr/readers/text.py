@@ -1,4 +1,4 @@
-"""Delimited text. Polars reads a regular file; one that it rejects is read row by row."""
+"""Delimited text. Polars reads a regular file and NumPy an aligned one; any other is read row by row."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import mmap
 import os
 from collections.abc import Iterator
 
+import numpy as np
 import polars as pl
 
 from fastrwr.errors import FileContentError
@@ -28,13 +29,7 @@ def open_text(path: str, *, verbatim: bool) -> Source:
             head = file.read(HEAD_CHARACTERS)
         lines = [line + "\n" for line in head.split("\n")]
         layout = find_layout(lines[:-1] if len(head) == HEAD_CHARACTERS and lines[1:] else lines, path)
-        # Polars would take 1.234 for a fraction even among decimal commas, where it may be 1234.
-        typed = not verbatim and not (layout.decimal_comma and _has_point(path, layout))
-        frame = _read_regular(path, layout, typed=True) if typed else None
-        if frame is None:
-            frame = _read_regular(path, layout, typed=False)
-        if frame is None:
-            frame = _read_rows(path, layout)
+        frame = _read(path, layout, verbatim)
     except UnicodeDecodeError as error:
         raise FileContentError(
             f"{path} is not UTF-8 text ({error.reason}): save it as CSV in UTF-8"
@@ -51,6 +46,29 @@ def open_text(path: str, *, verbatim: bool) -> Source:
     if frame.height and folded(str(frame[-1, 0])) in _SUMMARIES and frame[-1, 0] not in frame[:-1, 0]:
         raise source.error(f"{place(frame.height - 1)} sums up the table and is no measurement: delete it")
     return source
+
+
+def _read(path: str, layout: Layout, verbatim: bool) -> pl.DataFrame:
+    """The cells, from the fastest reader that takes the file as it stands."""
+    # Polars would take 1.234 for a fraction even among decimal commas, where it may be 1234.
+    if not verbatim and not (layout.decimal_comma and _has_point(path, layout)):
+        if (frame := _read_regular(path, layout, typed=True)) is not None:
+            return frame
+        if layout.separator == " " and (frame := _read_aligned(path, layout)) is not None:
+            return frame
+    frame = _read_regular(path, layout, typed=False)
+    return _read_rows(path, layout) if frame is None else frame
+
+
+def _read_aligned(path: str, layout: Layout) -> pl.DataFrame | None:
+    """Numbers alone, between runs of spaces, as MATLAB, Eigen and printf write them."""
+    try:
+        values = np.loadtxt(path, comments=None, skiprows=layout.skipped, ndmin=2, encoding=ENCODING)
+    except ValueError:
+        return None
+    if values.shape[1] != len(layout.names):
+        return None
+    return pl.DataFrame(values, list(map(str, range(values.shape[1]))), orient="row")
 
 
 def _last_number(layout: Layout) -> int:

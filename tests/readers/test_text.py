@@ -77,6 +77,8 @@ def test_each_ordinary_form_gives_the_clean_numbers(saved, form):
         (CLEAN.replace("1234.5", '"1,234"'), "line 4.*thousands"),
         (SEMICOLONS.replace(".", ",").replace("1234,5", "1.234"), "line 4.*thousands"),
         (CLEAN.replace("0.25", "0,25"), "line 3 has 4 cells"),
+        (CLEAN.replace(",", "  ") + "1.5  0.7", "line 5 has 2 cells"),
+        (CLEAN.replace(",", "  ").replace("\n0.5  0.25", "\n\n0.5  nan"), "line 4, column 'shoulder'"),
         (CLEAN + "1.5,0.7", "line 5 has 2 cells"),
         (CLEAN + CLEAN, "line 5, column 'time'"),
         (CLEAN.replace(".", ","), "line 1 does not name the 6 columns"),

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 from typing import NamedTuple
 
+import mabwiser.linear
 import numpy as np
 from mabwiser.mab import MAB, LearningPolicy
 from scipy.special import ndtr
@@ -14,6 +16,9 @@ from vowpalwabbit import Workspace
 
 from fastrwr.tasks.regions import FAMILIES, random_task
 from fastrwr.tasks.shoe import ShoeTask
+
+# MABWiser deep-copies every arm at every trial. A shallow copy gives the same choices in a third of the time.
+mabwiser.linear.deepcopy = copy.copy
 
 DECISIONS = 300
 SIMULATED = ("shoe", *FAMILIES)

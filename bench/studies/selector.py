@@ -1,6 +1,6 @@
 """Avoidable failures of the selector and of bandit libraries: `python -m bench.studies.selector [SEEDS]`.
 
-Nearly all of its ten minutes go to the peers.
+Nearly all of its five minutes go to the peers.
 """
 
 from __future__ import annotations

@@ -30,6 +30,7 @@ from fastrwr.kernels.selector_layout import (
     triangle,
 )
 from fastrwr.selection import priors
+from fastrwr.selection.tables import Indices
 from fastrwr.storage import Document
 
 _TINY = 1e-3 / MAX_VALUE  # No spread, unit or period that is not 0 is smaller.
@@ -97,17 +98,29 @@ class Default(Beliefs):
         first, result = len(self.actions.weight), self.anchored(groups, prior_samples)
         # The examples go through the kernel in a draft with a fixed scale. Only its evidence is kept.
         fixed = self.features._replace(floor=self.features.spread, reach=np.zeros_like(self.features.reach))
-        draft = result._replace(features=fixed).pack()
-        kernels.load(backend, "selector", "prepare")(draft)
-        update = kernels.load(backend, "selector", "update")
-        for k, group in enumerate(groups, first):
-            for example in group:
-                update(draft, example, k, 1.0, NOTHING)
+        tried = np.repeat(first + np.arange(len(groups)), [len(group) for group in groups])
+        draft = result._replace(features=fixed).learned(
+            np.vstack(groups), tried, np.ones(len(tried)), backend
+        )
         result.actions.evidence[first:] = self.unpack(draft).actions.evidence[first:]
         result.actions.weight[first:, 0] = np.clip(
             [len(group) for group in groups], result.actions.weight[-1], WINDOW
         )
         return result
+
+    def learned(self, contexts: Array, tried: Indices, rewards: Array, backend: str) -> Array:
+        """The flat array, after these checked trials."""
+        model, update = self.pack(), kernels.load(backend, "selector", "update")
+        kernels.load(backend, "selector", "prepare")(model)
+        for x, action, reward in zip(
+            np.ascontiguousarray(contexts), tried.tolist(), rewards.tolist(), strict=True
+        ):
+            update(model, x, action, reward, NOTHING)
+        return model
+
+    def without_regions(self) -> Default:
+        prior, precisions = priors.without_regions(len(self.features.period))
+        return self._replace(prior=prior, precisions=precisions)
 
     def added(self, examples: Array, backend: str) -> Default:
         """With one more action. A feature in which its examples are the first to differ gains a spread."""

@@ -48,3 +48,9 @@ def start(features: int, forgets: bool = False) -> Start:
         prior = Prior(6 * half**0.7, 14 * half**0.35, centring=0, temper=1 / half**0.4, patience=1.3, clip=5)
         precisions = _precisions(features, 18, 20 / half**0.4, 6.5, 22 / half**2, 14 / half**0.7)
     return Start(prior, precisions, 0.14, 12 * (1 + half**2), 0.3)
+
+
+def without_regions(features: int) -> tuple[Prior, Array]:
+    """For actions that may work anywhere, with a chance that changes gently."""
+    prior = Prior(peak=0, curvature=0, centring=1, temper=0.02, patience=2, clip=3.4)
+    return prior, _precisions(features, 1, 1 / features, 0.1, 0.1 / features, 0.1 / features)

@@ -16,7 +16,7 @@ from fastrwr.kernels import layout, selector_layout
 from fastrwr.kernels.layout import MAX_VALUE, RANDOM_SIZE
 from fastrwr.kernels.selector_layout import CHANCE, CHOICE, FEATURES, MEMORY, RANDOM, RESPONSIBILITY, TERMS
 from fastrwr.mixture import Mixture, packed
-from fastrwr.selection import tables
+from fastrwr.selection import regions, tables
 from fastrwr.selection.default import Default
 from fastrwr.selection.published import Published
 from fastrwr.selection.tables import Label, Table
@@ -96,15 +96,15 @@ class ActionSelector(Model):
     ) -> Self:
         """A selector from a table of past trials, oldest first, with `rewards` in [0, 1], shape (n,).
 
-        Each action starts where it did well, and then learns every row. See `from_examples` for the rest.
+        Each action starts where it did well, and then learns every row. The default drops its belief that
+        each action has a region if the table speaks against it. See `from_examples` for the rest.
         """
         table = Table.read(contexts, actions, checks.floats(rewards, "rewards"), names)
         self = cls._start(table, False, prior_samples, memory, scale, as_published, seed, periods, backend)
-        order = np.arange(len(table.tried))
         if memory is None and not as_published:
             # Tables often come sorted, and one pass would then favour the last rows.
-            np.random.default_rng(0).shuffle(order)
-        self._learn(table.contexts[order], table.tried[order].tolist(), table.rewards[order].tolist())
+            table = table.take(table.shuffled())
+        self._learn(table.contexts, table.tried.tolist(), table.rewards.tolist())
         return self
 
     @classmethod
@@ -132,11 +132,12 @@ class ActionSelector(Model):
             state = Published.taught(groups, prior_samples, scale, backend)
         else:
             blank = Default.blank(table.contexts, scale, periods, memory is not None)
-            state = (
-                blank.taught(groups, prior_samples, backend)
-                if taught
-                else blank.anchored(groups, prior_samples)
-            )
+            if taught:
+                state = blank.taught(groups, prior_samples, backend)
+            elif regions.has_regions(table, blank, prior_samples, backend):
+                state = blank.anchored(groups, prior_samples)
+            else:
+                state = blank.anchored(groups, prior_samples).without_regions()
         selector = cls.__new__(cls)
         selector._adopt(state, table.places, table.names, memory, layout.random_state(seed), backend)
         return selector

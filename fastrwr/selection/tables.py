@@ -105,13 +105,23 @@ class Table(NamedTuple):
         gains = np.ones(count) if rewards is None else shares(rewards, "rewards", (count,))
         return cls(x, known, places, indices(actions, places), gains)
 
+    def take(self, rows: Indices) -> Table:
+        return self._replace(contexts=self.contexts[rows], tried=self.tried[rows], rewards=self.rewards[rows])
+
+    def shuffled(self) -> Indices:
+        """The rows in an order that is mixed, and the same every time."""
+        return np.random.default_rng(0).permutation(len(self.tried))
+
     def successes(self) -> list[Array]:
         """For each action, the contexts in which it earned at least half of its best reward.
 
         For one that has never worked, those are all in which it was tried.
         """
         groups = (np.flatnonzero(self.tried == k) for k in self.places.values())
-        return [self.contexts[rows[self.rewards[rows] >= self.rewards[rows].max() / 2]] for rows in groups]
+        return [
+            self.contexts[rows[self.rewards[rows] >= self.rewards[rows].max(initial=0) / 2]]
+            for rows in groups
+        ]
 
 
 def by_action(rewards: ArrayLike, rows: tuple[int, ...], places: Mapping[Label, int]) -> Array:

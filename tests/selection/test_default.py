@@ -178,3 +178,22 @@ def test_a_table_that_is_sorted_or_has_a_glitch_teaches_as_much(shoe, backend, f
     selector = ActionSelector.from_trials(contexts[order], tried[order], rewards[order], backend=backend)
     works = shoe.works(shoe.poses)[:, selector.actions]
     assert abs(selector.success_probability(shoe.poses) - works).mean() < 0.015
+
+
+def test_a_table_with_no_regions_gives_chances_with_none(backend):
+    random = np.random.default_rng(0)
+    contexts, tried, truth = random.normal(size=(500, 4)), np.arange(300) % 3, np.array([0.5, 0.85, 0.3])
+    rewards = random.random(300) < truth[tried]
+    selector = ActionSelector.from_trials(contexts[:300], tried, rewards, backend=backend)
+    assert abs(selector.success_probability(contexts[300:]) - truth).mean() < 0.13
+    assert selector.best(contexts[300:]).count(1) > 170
+
+
+@pytest.mark.parametrize("luck", [1.0, 0.8])
+def test_a_table_in_which_each_action_kept_to_its_place_does_not_vouch_for_it_elsewhere(backend, luck):
+    random = np.random.default_rng(0)
+    places, tried = np.array([[0.0, 0], [1, 0], [0, 1]]), random.choice(3, 300, p=[0.8, 0.15, 0.05])
+    contexts = places[tried] + random.normal(0, 0.1, (300, 2))
+    selector = ActionSelector.from_trials(contexts, tried, random.random(300) < luck, backend=backend)
+    assert selector.best(places) == [0, 1, 2]
+    assert selector.success_probability([1, 1])[0] < 0.5

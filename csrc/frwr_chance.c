@@ -20,7 +20,7 @@ enum {
 #define FLOOR_SHARE REAL(0.3)
 #define LEAST_WITHIN REAL(0.03)
 #define YOUTH REAL(4)
-#define EDGE REAL(1.0 / 3)
+#define EDGE REAL(0.2)
 #define JITTER REAL(1e-4)
 #define MAX_TRIALS REAL(1e7)
 #define SHARPNESS REAL(50)

@@ -7,7 +7,7 @@ import numpy as np
 from fastrwr import ActionSelector
 from fastrwr.tasks.shoe import ShoeTask
 
-SEEDS = range(1000, 1200)
+SEEDS = range(2000, 2200)
 TASK = ShoeTask()
 ACTIONS = range(len(TASK.actions))
 

@@ -45,7 +45,7 @@ MAX_TRIALS = 1e7  # float32 counts exactly this far.
 YOUTH = 4.0  # A component with n successes is wider by 1 + YOUTH / n, since its mean is uncertain.
 # A component at the edge of the contexts has been seen from one side only, so it is wider too: by
 # 1 + EDGE · (mean(z²) − 1), where z is its mean's distance from their centre.
-EDGE = 1 / 3
+EDGE = 0.2
 
 
 class Progress(NamedTuple):

@@ -56,7 +56,7 @@ def _centre(rows: Array, periods: Array) -> Array:
 
 def _without_glitches(rows: Array, periods: Array) -> Array:
     """With each lone far value pulled in, as the kernel does for one context at a time."""
-    if len(rows) < 10:
+    if len(rows) < 12:
         return rows
     middle = np.median(rows, axis=0)
     reach = LEAST_REACH * np.quantile(abs(rows - middle), 0.9, axis=0)

@@ -45,7 +45,7 @@ def start(features: int, forgets: bool = False) -> Start:
         )
         precisions = _precisions(features, 70, 130 / half**0.4, 3, 150 / half**2, 14 / half**0.7)
     else:
-        prior = Prior(6 * half**0.7, 14 * half**0.35, centring=0, temper=1 / half**0.4, patience=1.3, clip=5)
+        prior = Prior(6 * half**0.7, 17 * half**0.25, centring=0, temper=1 / half**0.4, patience=1.3, clip=5)
         precisions = _precisions(features, 18, 20 / half**0.4, 6.5, 22 / half**2, 14 / half**0.7)
     return Start(prior, precisions, 0.14, 12 * (1 + half**2), 0.3)
 

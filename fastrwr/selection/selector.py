@@ -287,6 +287,7 @@ class ActionSelector(Model):
             x = self._contexts(x)
         if x.ndim == 2:
             out, draft = checks.output(out, (len(x), len(self._places))), self._draft()
+            x = checks.apart(x, out)
             failed = any(map(self._assess, repeat(draft), x, *map(repeat, (mask, min_success, what)), out))
         else:
             out = checks.output(out, (len(self._places),))

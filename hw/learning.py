@@ -221,7 +221,7 @@ def _demonstrate(
     earlier: FailureLearner | None = _resumed(partial, "FailureLearner")
     if earlier is not None:
         recordings += earlier.demonstrations
-        directions += earlier._directions
+        directions += earlier.directions
     start = recordings[0].positions[0] if recordings else arm.state().position
     with contextlib.suppress(Quit):
         while len(recordings) < count:

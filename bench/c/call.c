@@ -14,7 +14,7 @@ frwr_real model[MODEL_SIZE], out[64];
 unsigned char dump[MODEL_DUMP_BYTES];
 #ifdef MODEL_COMPONENTS
 enum { MOMENTS = 1 + MODEL_COMPONENTS * (1 + WIDTH * (WIDTH + 3) / 2) };
-enum { WORK = 8 + 32 * (2 * WIDTH + MODEL_COMPONENTS + 1) + 4 * MOMENTS };
+enum { WORK = 8 + 32 * (2 * WIDTH + MODEL_COMPONENTS + 1) + 8 * MOMENTS };
 frwr_real moments[MOMENTS], work[WORK];
 #endif
 

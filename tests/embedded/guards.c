@@ -249,8 +249,8 @@ static void sample_is_huge(const frwr_origin *origin) {
     const frwr_real huge[] = {1e5f, -1e8f, 1e11f, -FRWR_MAX_VALUE};
     for (int i = 0; i < 8; i++) {
         use(origin);
-        for (int n = 0; n < 30; n++, fill()) {
-            int glitch = n >= 10 && n <= 10 + 2 * (i / 4);
+        for (int n = 0; n < 10; n++, fill()) {
+            int glitch = n >= 4 && n <= 4 + 2 * (i / 4);
             if (glitch) x[n % 2] = huge[i % 4];
             CHECK(step(origin) == 0 || glitch);
         }

@@ -28,8 +28,8 @@ def test_a_mixture_stays_close_through_100_000_updates(device):
 def test_a_selector_makes_the_hosts_decisions_through_100_000_updates(as_published, device):
     result = float32.selector(device, as_published)
     assert result["other decisions"] <= 20
-    # Each was a draw between actions that the host, too, might have given.
-    assert result["least odds of one"] > 1e-3
+    # Each was a draw that the host, too, might have given. An action that is out of the running has far less.
+    assert result["least odds of one"] > 1e-6
     assert max(result.get(what, 0) for what in ("weights", "means", "covariances")) < 1e-3
     assert result.get("chances", 0) < 2e-3
 

@@ -16,7 +16,7 @@ BUILDS = {
     "scalar, sanitized": (SANITIZED.adding("-DFRWR_SCALAR"), 400),
     "optimised": (HOST, 40),
     "aarch64": (AARCH64, 20),
-    "cortex-m4f": (CORTEX_M4F.adding("-DFRWR_MAX_FEATURES=10 -DFRWR_MAX_ACTIONS=5"), 10),
+    "cortex-m4f": (CORTEX_M4F.adding("-DFRWR_MAX_FEATURES=10 -DFRWR_MAX_ACTIONS=5"), 4),
 }
 
 

@@ -82,3 +82,15 @@ class SevenJoints(DonutRow):
 
 class JointsSweep(SevenJoints):
     cases = {f"K={components} joints={joints}": 1 for joints in (2, 3, 5, 14) for components in (1, 13, 256)}
+
+
+class PolicyCalls(Row):
+    title = "`DonutPolicy`"
+    cases = dict.fromkeys(("construction K=8 joints=7", "`density` of 1,000 velocities K=8 joints=7"))
+
+    def ours(self, case, backend):
+        policy, position = policy_and_position(case, backend)
+        mixture, velocities = policy.mixture, policy.conditional(position).sample(1000)
+        if case.startswith("construction"):
+            return lambda: DonutPolicy(mixture, policy.inputs)
+        return lambda: policy.density(position, velocities)

@@ -44,6 +44,23 @@ class ProposeAndReport(Row):
         return SelfTimed(measure)
 
 
+class LearnerCalls(Row):
+    title = "`FailureLearner`, 7 joints, two demonstrations"
+    cases = dict.fromkeys(("construction", "`advice` after 5 failures", "`propose` as published"))
+
+    def ours(self, case: str, backend: str) -> Work:
+        demonstrations = Toss().demonstrations()
+        if case == "construction":
+            return lambda: FailureLearner(demonstrations, backend=backend)
+        learner = FailureLearner(demonstrations, as_published="published" in case, backend=backend)
+        if learner.as_published:
+            return lambda: (learner.propose(), learner.discard())
+        for _ in range(5):
+            learner.propose()
+            learner.report(False)
+        return lambda: learner.advice
+
+
 def recording(case: str) -> tuple[np.ndarray, np.ndarray]:
     samples, joints = sizes(case)
     random = np.random.default_rng(0)
@@ -61,3 +78,17 @@ class TrajectoryVelocities(Row):
     def ours(self, case: str, backend: str) -> Work:
         times, positions = recording(case)
         return lambda: Trajectory(times, positions).velocities
+
+
+class TrajectoryCalls(Row):
+    title = "On a `Trajectory`"
+    cases = dict.fromkeys(f"`{call}` T=100,000 J=7" for call in ("resampled", "trimmed", "Limits.check"))
+    backends = ("numba",)
+
+    def ours(self, case: str, backend: str) -> Work:
+        motion, limits = Trajectory(*recording(case)).smoothed(), Limits(-2, 2, 100, 1e4, 1e8)
+        return {
+            "resampled": lambda: motion.resampled(len(motion)),
+            "trimmed": motion.trimmed,
+            "Limits.check": lambda: limits.check(motion),
+        }[case.split("`")[1]]

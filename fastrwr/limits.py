@@ -56,6 +56,7 @@ class Limits:
 
     def for_joints(self, count: int) -> Limits:
         """The same limits with every attribute of shape (count,)."""
+        checks.integer(count, "the number of joints", 1)
         for field, bound in self._items():
             if bound.ndim and len(bound) != count:
                 raise InvalidValueError(
@@ -65,6 +66,8 @@ class Limits:
 
     def intersection(self, other: Limits) -> Limits:
         """The limits that allow only what both allow."""
+        if not isinstance(other, Limits):
+            raise InvalidValueError(f"other must be a Limits object, but is {other!r}")
         counts = [len(bound) for _, bound in (*self._items(), *other._items()) if bound.ndim]
         a, b = (self.for_joints(counts[0]), other.for_joints(counts[0])) if counts else (self, other)
         smaller = (np.minimum(getattr(a, field), getattr(b, field)) for field in FIELDS[1:])
@@ -76,7 +79,7 @@ class Limits:
         It covers the motion between the samples too. A step in acceleration, at a sample or at
         either end, counts as jerk spread over the time between samples there.
         """
-        limits = self.for_joints(trajectory.n_joints)
+        limits = self._for(trajectory)
         travel_slack = TRAVEL_TOLERANCE * np.ptp(trajectory.positions, axis=0)
         for field, values, times in extremes(trajectory):
             bound = getattr(limits, field)
@@ -105,7 +108,7 @@ class Limits:
 
         It is below 1 where the motion could go faster, and 0 where nothing bounds it.
         """
-        limits = self.for_joints(trajectory.n_joints)
+        limits = self._for(trajectory)
         return max(
             float(np.max(values / getattr(limits, field)) ** (1 / (RATES.index(field) + 1)))
             for field, values, _ in extremes(trajectory)
@@ -123,6 +126,11 @@ class Limits:
     def from_document(cls, document: Document) -> Limits:
         """The inverse of `to_document`, with the constructor's checks."""
         return cls(*(document[field] for field in FIELDS))
+
+    def _for(self, trajectory: Trajectory) -> Limits:
+        if not isinstance(trajectory, Trajectory):
+            raise InvalidValueError(f"limits apply to a Trajectory, but got a {type(trajectory).__name__}")
+        return self.for_joints(trajectory.n_joints)
 
     def _items(self) -> list[tuple[str, Array]]:
         return [(field, getattr(self, field)) for field in FIELDS]

@@ -79,13 +79,21 @@ def _choose_strides(clock: Array, values: Array) -> np.ndarray[tuple[int], np.dt
     span = np.ptp(values, axis=0)
     scaled = values / np.where(span > 0, span, 1)
     tried = [stride for stride in _STRIDES if stride < count]
+    # A coarse or slow sensor repeats its reading. Counted as evidence, repeats make each step a burst of speed.
+    readings = count / np.array([_hold(column) for column in values.T])
     scores = [
         # The floor keeps rounding error from deciding between fits that are all exact.
-        count * np.log(np.mean((_spline(clock, scaled, stride)[0] - scaled) ** 2, axis=0) + 1e-24)
+        readings * np.log(np.mean((_spline(clock, scaled, stride)[0] - scaled) ** 2, axis=0) + 1e-24)
         + _pieces(count, stride) * np.log(count)
         for stride in tried
     ]
     return np.array([tried[best] for best in np.argmin(scores, axis=0)], np.intp)
+
+
+def _hold(values: Array) -> float:
+    """For how many samples a reading typically stands."""
+    holds = np.diff(np.flatnonzero(np.diff(values)))
+    return float(np.median(holds)) if holds.size else 1.0
 
 
 def noise(positions: Array) -> Array:

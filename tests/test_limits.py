@@ -88,6 +88,8 @@ def test_limits_survive_json_and_pickle_and_never_change():
         (lambda: Limits([0, 0], [1, 1, 1]), "lower has 2, upper has 3"),
         (lambda: Limits(velocity=[[1]]), "shape"),
         (lambda: Limits(velocity=[1, 1, 1]).check(REACH), "3 values, but there are 2 joints"),
+        (lambda: Limits().check(REACH.positions), "apply to a Trajectory"),
+        (lambda: Limits().intersection(None), "must be a Limits"),
         (lambda: Limits(0, 1).intersection(Limits(2, 3)), "above its upper"),
     ],
 )

@@ -34,6 +34,18 @@ def test_a_straight_line_has_its_slope_at_any_length(count):
     np.testing.assert_allclose(Trajectory(times, 5 + 3 * times).velocities, 3, rtol=1e-8)
 
 
+@pytest.mark.parametrize("levels", [30, 100, 1000])
+@pytest.mark.parametrize("count", [600, 3000, 20_000])
+def test_a_coarse_or_slow_sensor_gives_no_bursts_of_speed(count, levels):
+    times = np.linspace(0, np.pi, count)
+    coarse, slow = (
+        np.round(np.cos(times) * levels / 2) * 2 / levels,
+        np.cos(np.round(times * levels / 3) * 3 / levels),
+    )
+    speeds = np.abs(Trajectory(times, np.column_stack([coarse, slow])).velocities).max(axis=0)
+    np.testing.assert_allclose(speeds, 1, rtol=0.15)
+
+
 def test_bursts_and_gaps_in_time_give_the_right_velocities():
     times = (np.arange(100)[:, None] * 0.02 + np.arange(4) * 1e-6).ravel()
     times[200:] += 0.2

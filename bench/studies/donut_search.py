@@ -1,6 +1,6 @@
 """How near the donut search comes to the true peak, and what keeping to one side does.
 
-    python -m bench.studies.donut_search [--cases 200] [--recording pouring.npy ...]
+    python -m bench.studies.donut_search [--cases 300] [--recording pouring.npy ...]
 
 A recording has shape (demonstration, step, 7 or more columns). The reference searches share no code with the
 kernels: they use NumPy, SciPy and the policy's conditional Gaussians.
@@ -15,6 +15,8 @@ from scipy import ndimage, optimize
 from fastrwr import DonutPolicy, Mixture, fit_mixture
 from fastrwr.donut import donut_ratios
 
+# The search's constants were chosen on smaller seeds.
+SEED = 100_000
 MODES = ("as published", "default", "bounded")
 
 
@@ -175,14 +177,12 @@ def main():
     recordings = [np.load(path) for path in arguments.recording]
     print("| Joints | Models | Cases | Wanted | Cases below it | Lowest share |\n" + "| --- " * 6 + "|")
     for joints in 1, 2, 3, 7:
-        families = {"random": random_cases(joints, arguments.cases)}
+        families = {"random": random_cases(joints, arguments.cases, seed=SEED)}
         if recordings:
-            families["fitted"] = fitted_cases(recordings, joints, arguments.cases)
+            families["fitted"] = fitted_cases(recordings, joints, arguments.cases, seed=SEED)
         for name, cases in families.items():
-            shares, wanted = (
-                np.array([share_of_peak(*case) for case in cases]),
-                0.999 if joints <= 3 else 0.99,
-            )
+            shares = np.array([share_of_peak(*case) for case in cases])
+            wanted = 0.999 if joints <= 3 else 0.99
             below = (shares < wanted).sum()
             print(
                 f"| {joints} | {name} | {len(shares)} | {wanted:.1%} | {below} | {shares.min():.3%} |",

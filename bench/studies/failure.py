@@ -93,7 +93,7 @@ class RandomSpeed(Baseline):
     """The mean demonstration, at a log-uniform speed from the slowest / 1.5 to the fastest × 1.5."""
 
     def choose(self) -> Spline:
-        controls, durations = zip(*self.space.demonstrations, strict=True)
+        controls, durations = self.space.controls, self.space.durations
         duration = np.exp(self.random.uniform(np.log(min(durations) / 1.5), np.log(max(durations) * 1.5)))
         return Spline(np.mean(controls, axis=0), duration)
 

@@ -32,28 +32,24 @@ class Features:
 
     def __init__(self, space: SplineSpace) -> None:
         self._space = space
-        controls = np.array([spline.controls for spline in space.demonstrations])
-        self._pace = float(np.mean([spline.duration for spline in space.demonstrations]))
-        groups = self._groups(controls, np.array([spline.duration for spline in space.demonstrations]))
+        groups = self._groups(space.controls, space.durations)
 
         # A joint counts by how far it moves. Its way back and its lowest point count if it has them.
         joint = np.minimum(3 * space.relative_travel, 1)
-        returns = groups[4].mean(axis=0)[len(joint) :] > np.log(0.3)
-        dips = groups[5].mean(axis=0)[2 * len(joint) :] > 0.05
-        shares = [
-            np.ones(1),
-            np.ones(1),
-            np.array([0.5, 1, 2, 1, 0.5]),
-            np.ones(1),
-            np.concatenate([joint * (len(joint) > 1 or returns), joint * returns]),
-            np.concatenate([joint, joint * returns, joint * dips]),
-            np.repeat(joint * (len(joint) > 1), 3),
-            np.repeat(joint, 3),
-        ]
+        returns = groups["joint's peak speed"].mean(axis=0)[len(joint) :] > np.log(0.3)
+        dips = groups["joint's extreme"].mean(axis=0)[2 * len(joint) :] > 0.05
+        uneven = {
+            "speed at a mark": np.array([0.5, 1, 2, 1, 0.5]),
+            "joint's peak speed": np.concatenate([joint * (len(joint) > 1 or returns), joint * returns]),
+            "joint's extreme": np.concatenate([joint, joint * returns, joint * dips]),
+            "joint's position at a mark": np.repeat(joint * (len(joint) > 1), 3),
+            "joint's position at a phase": np.repeat(joint, 3),
+        }
+        shares = [uneven.get(kind, np.ones(1)) for kind in KINDS]
         self._kept = np.concatenate(shares) > 0
         priors = np.repeat(list(KINDS.values()), [len(share) for share in shares], axis=0)[self._kept]
         within = np.concatenate([share / (share.sum() or 1) for share in shares])[self._kept]
-        raw = np.hstack(groups)[:, self._kept]
+        raw = self._joined(groups)
         self._centre = raw.mean(axis=0)
         self.demonstrated = raw - self._centre
         # The paper's premise: what the demonstrations disagree on is what is wrong.
@@ -65,7 +61,7 @@ class Features:
 
     def measure(self, controls: Array, durations: Array) -> Array:
         """Features, (N, H), of control points, (N, M, C), and durations, (N,)."""
-        return np.asarray(np.hstack(self._groups(controls, durations))[:, self._kept] - self._centre)
+        return np.asarray(self._joined(self._groups(controls, durations)) - self._centre)
 
     def squared_distances(self, first: Array, second: Array) -> Array:
         """Weighted mean squared differences, (N, n), between features (N, H) and (n, H)."""
@@ -74,10 +70,13 @@ class Features:
             (weighted * first).sum(axis=1)[:, None] + second**2 @ self.tempered - 2 * weighted @ second.T
         )
 
-    def _groups(self, controls: Array, durations: Array) -> list[Array]:
-        """The features of each of `KINDS`, in that order."""
+    def _joined(self, groups: dict[str, Array]) -> Array:
+        return np.hstack([groups[kind] for kind in KINDS])[:, self._kept]
+
+    def _groups(self, controls: Array, durations: Array) -> dict[str, Array]:
+        """The features of each of `KINDS`."""
         count = len(controls)
-        pace = (self._pace / durations)[:, None]
+        pace = (self._space.durations.mean() / durations)[:, None]
         path, slope = self._space.sample(controls), self._space.sample(controls, 1)
         speed = np.sqrt((slope**2).transpose(2, 0, 1) @ self._space.relative_travel**2).T + 1e-6
         progress = np.cumsum(speed, axis=1) - speed / 2
@@ -94,13 +93,13 @@ class Features:
 
         peaks = np.hstack([slope.max(axis=2), -slope.min(axis=2)])
         phases = (np.array([0.3, 0.5, 0.7]) * path.shape[2]).astype(int)
-        return [
-            np.log(speed.max(axis=1, keepdims=True) * pace),
-            np.log(pace),
-            marked_speed + np.log(pace),
-            marked_speed[:, 1:2] - marked_speed[:, -2:-1],
-            np.log(np.maximum(peaks, 0.05) * pace),
-            np.hstack([path.max(axis=2), path[..., -1], -path.min(axis=2)]),
-            marked_path.swapaxes(1, 2).reshape(count, -1),
-            path[..., phases].reshape(count, -1),
-        ]
+        return {
+            "peak speed": np.log(speed.max(axis=1, keepdims=True) * pace),
+            "pace": np.log(pace),
+            "speed at a mark": marked_speed + np.log(pace),
+            "change of speed between marks": marked_speed[:, 1:2] - marked_speed[:, -2:-1],
+            "joint's peak speed": np.log(np.maximum(peaks, 0.05) * pace),
+            "joint's extreme": np.hstack([path.max(axis=2), path[..., -1], -path.min(axis=2)]),
+            "joint's position at a mark": marked_path.swapaxes(1, 2).reshape(count, -1),
+            "joint's position at a phase": path[..., phases].reshape(count, -1),
+        }

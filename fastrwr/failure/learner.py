@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Set
 from typing import Self
 
 import numpy as np
@@ -24,8 +24,8 @@ from fastrwr.trajectory import Trajectory
 
 MAX_TRIALS = 1000
 RELIABLE_STREAK = 5
-# An executed motion that travels this many times as far as its proposal is a mix-up.
-MAX_STRAY = 5
+# An executed motion that goes this many times as far as its proposal, or as long or short, is a mix-up.
+MAX_STRAY, MAX_STRETCH = 5, 200
 
 
 class FailureLearner(storage.Model):
@@ -180,13 +180,21 @@ class FailureLearner(storage.Model):
             raise InvalidValueError(f"executed must be a Trajectory, but is a {type(executed).__name__}")
         # The published method can propose standing still, and then that is what is executed.
         executed = given.matched(executed, proposal, "executed", "the proposal", may_rest=self.as_published)
-        travels = [np.ptp(motion.positions, axis=0).max() for motion in (executed, proposal)]
-        if travels[0] > MAX_STRAY * max(travels[1], np.abs(self._space.travel).max()):
+        ran, meant = (
+            np.abs(motion.positions - proposal.positions[0]).max() for motion in (executed, proposal)
+        )
+        if ran > MAX_STRAY * max(meant, np.abs(self._space.travel).max()):
             raise InvalidValueError(
-                f"executed travels {travels[0]:.3g}, but the proposal only {travels[1]:.3g}: "
+                f"executed travels {ran:.3g} from the start, but the proposal only {meant:.3g}: "
                 "is it in the same unit?"
             )
-        return self._space.fit(executed, proposal.duration)
+        spline = self._space.fit(executed, proposal.duration)
+        if not 1 / MAX_STRETCH < spline.duration / proposal.duration < MAX_STRETCH:
+            raise InvalidValueError(
+                f"executed moves for {spline.duration:.3g} s, but the proposal for {proposal.duration:.3g} s: "
+                "are its times in seconds?"
+            )
+        return spline
 
     def _add(self, trials: list[Trial]) -> None:
         count_goals([*self._directions, *(trial.sides for trial in (*self._trials, *trials))])
@@ -268,6 +276,8 @@ def _ends_in_streak(trials: list[Trial]) -> bool:
 def _directions(value: Iterable[ArrayLike | None] | None, count: int) -> list[Array | None]:
     if value is None:
         return [None] * count
+    if isinstance(value, (Mapping, Set)):
+        raise InvalidValueError(f"directions must be a list in the demonstrations' order, but are {value!r}")
     items = list(value) if isinstance(value, Iterable) else [value]
     if len(items) != count:
         raise InvalidValueError(f"there are {len(items)} directions for {count} demonstrations")

@@ -30,7 +30,7 @@ def fit(space: SplineSpace, failures: Sequence[Spline], seed: int, backend: str)
                 slopes @ controls.T * travel / duration,
             ]
         )
-        for controls, duration in (*space.demonstrations, *failures)
+        for controls, duration in (*zip(space.controls, space.durations, strict=True), *failures)
     ]
     return fit_mixture(np.vstack(rows), COMPONENTS, seed=seed, backend=backend)
 
@@ -47,9 +47,9 @@ def generate(
 
 def roll_out(space: SplineSpace, velocity: Callable[[Array], Array], limits: Limits) -> Spline:
     """Integrate `velocity(position)` from the demonstrations' start to their end, or until time is up."""
-    step = float(np.mean([spline.duration for spline in space.demonstrations])) / STEPS
+    step = float(space.durations.mean()) / STEPS
     origin = space.start[space.moving]
-    end = np.mean([spline.controls[:, -1] for spline in space.demonstrations], axis=0) * space.travel
+    end = space.controls[..., -1].mean(axis=0) * space.travel
     lower, upper = limits.lower[space.moving], limits.upper[space.moving]
     path = [origin]
     for _ in range(STEPS * PATIENCE):

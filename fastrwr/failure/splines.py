@@ -57,7 +57,15 @@ def _active_part(motion: Trajectory, stride: int | None = None) -> tuple[Array, 
 
 
 class SplineSpace:
-    """The splines that can describe a set of demonstrations. Their numbers do not depend on the unit."""
+    """The splines that can describe a set of demonstrations. Their numbers do not depend on the unit.
+
+    Attributes:
+        moving: Which of the J joints move; M do.
+        start: The demonstrations' mean starting position, shape (J,).
+        travel: How far each moving joint goes, shape (M,). `relative_travel` is its share of the largest.
+        size: C, the number of control points.
+        controls, durations: The N demonstrations as splines, shapes (N, M, C) and (N,).
+    """
 
     def __init__(self, demonstrations: tuple[Trajectory, ...]) -> None:
         self._model = demonstrations[0]
@@ -70,19 +78,15 @@ class SplineSpace:
         self.travel = np.ptp(offsets, axis=1).mean(axis=0) * np.where(offsets.mean(axis=(0, 1)) < 0, -1, 1)
         self.relative_travel = np.abs(self.travel) / np.abs(self.travel).max()
         scaled = np.swapaxes(offsets / self.travel, 1, 2)
-        for self.size in SIZES:
-            self._basis = basis(self.size, FIT_PHASES)
+        for size in SIZES:
+            self.size, self._basis = size, basis(size, FIT_PHASES)
             self._inverse = np.linalg.pinv(self._basis[1:-1])
             error = (self._controls(scaled) @ self._basis - scaled) * self.relative_travel[:, None]
             if np.sqrt(np.mean(error**2, axis=(0, 2))).max() < FIT_ERROR:
                 break
-        self.demonstrations = [
-            Spline(controls, duration)
-            for controls, (_, duration) in zip(self._controls(scaled), parts, strict=True)
-        ]
-        self.phases = np.linspace(0, 1, 2 * self.size + 21)
+        self.controls, self.durations = self._controls(scaled), np.array([duration for _, duration in parts])
         # Position, velocity, acceleration and jerk, on the coarse grid on which candidates are judged.
-        self.bases = [basis(self.size, self.phases, order) for order in range(4)]
+        self._bases = [basis(self.size, np.linspace(0, 1, 2 * self.size + 21), order) for order in range(4)]
 
     def _controls(self, paths: Array) -> Array:
         """The least-squares fit with both ends exact: (..., M, P) to (..., M, C)."""
@@ -98,9 +102,9 @@ class SplineSpace:
         return Spline(self._controls(((path - self.start)[:, self.moving] / self.travel).T), duration)
 
     def sample(self, controls: Array, order: int = 0) -> Array:
-        """A derivative with respect to phase at `self.phases`: (N, M, C) to (N, M, P)."""
+        """A derivative with respect to phase on the coarse grid: (N, M, C) to (N, M, P)."""
         # Phase is the slowest axis in memory, which makes extremes over it several times faster.
-        samples = self.bases[order].T @ controls.reshape(-1, self.size).T
+        samples = self._bases[order].T @ controls.reshape(-1, self.size).T
         return samples.reshape(-1, *controls.shape[:2]).transpose(1, 2, 0)
 
     def check_limits(self, limits: Limits) -> None:
@@ -114,8 +118,7 @@ class SplineSpace:
             )
         if (limits.lower == limits.upper)[self.moving].all():
             raise InvalidValueError("the lower and upper limits leave no joint any room to move")
-        controls, durations = map(np.array, zip(*self.demonstrations, strict=True))
-        if (factor := np.min(self._least_durations(controls, limits) / durations)) > MAX_SLOWDOWN:
+        if (factor := np.min(self._least_durations(self.controls, limits) / self.durations)) > MAX_SLOWDOWN:
             raise InvalidValueError(
                 f"the limits would make the motion {factor:.3g} times slower: are they in the same unit?"
             )

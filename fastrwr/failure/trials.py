@@ -52,7 +52,7 @@ class Trial:
         cls, success: Any, direction: Any, miss: Any, reward: Any, plan: Plan, executed: Spline | None
     ) -> Trial:
         """A trial from a user's report."""
-        if not (np.ndim(success) == 0 and success in (0, 1)):
+        if not ((np.isscalar(success) or getattr(success, "shape", None) == ()) and success in (0, 1)):
             raise InvalidValueError(f"success must be True or False, but is {success!r}")
         signals = {"direction": direction, "miss": miss, "reward": reward}
         if len(given := [name for name, value in signals.items() if value is not None]) > 1:

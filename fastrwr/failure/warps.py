@@ -28,9 +28,8 @@ class Warps:
         from scipy.interpolate import PchipInterpolator
 
         self._space = space
-        controls = np.array([spline.controls for spline in space.demonstrations])
-        self._duration = float(np.exp(np.mean(np.log([spline.duration for spline in space.demonstrations]))))
-        mean = controls.mean(axis=0)
+        self._duration = float(np.exp(np.log(space.durations).mean()))
+        mean = space.controls.mean(axis=0)
         # The phase at which each control point acts (its Greville abscissa).
         knots = np.pad(np.linspace(0, 1, space.size), DEGREE - 1, mode="edge")
         sites = np.convolve(knots, np.ones(DEGREE) / DEGREE, "valid")
@@ -40,9 +39,9 @@ class Warps:
         self._bends = BENDS[:, None] * self._waves[:2] * self._waves[0]
 
         # Every proposal has the same start, so a difference in starts fades in.
-        differences = controls - mean
+        differences = space.controls - mean
         differences -= differences[..., :1] * np.cos(np.pi / 2 * self._sites) ** 2
-        rows = differences.reshape(len(controls), -1)
+        rows = differences.reshape(len(differences), -1)
         _, sizes, axes = np.linalg.svd(rows / np.sqrt(len(rows)), full_matrices=False)
         axes = (sizes[:, None] * axes)[: min(MAX_DISAGREEMENTS, len(rows) - 1)]
         self._disagreements = axes * np.where(axes @ rows[0] < 0, -1, 1)[:, None]

@@ -7,8 +7,7 @@ import math
 import numpy as np
 
 from fastrwr.checks import Array
-from fastrwr.tasks.flipup import GRAVITY
-from fastrwr.tasks.motion import MotionTask
+from fastrwr.tasks.motion import GRAVITY, MotionTask
 from fastrwr.trajectory import Trajectory
 
 # Metres: the arm, and the basket's distance and radius.

@@ -7,10 +7,9 @@ import math
 import numpy as np
 
 from fastrwr.checks import Array
-from fastrwr.tasks.motion import MotionTask, speed_at, stroke
+from fastrwr.tasks.motion import GRAVITY, MotionTask, speed_at, stroke
 from fastrwr.trajectory import Trajectory
 
-GRAVITY = 9.81
 # Metres: the block, and the finger from the wrist to its tip.
 LENGTH, THICKNESS, FINGER = 0.1, 0.05, 0.4
 # The wrist's angle and the block's tilt, in radians, as the finger slips off the block.

@@ -17,7 +17,9 @@ from fastrwr.trajectory import Trajectory
 SPEED_ERRORS = (1.12, 1.55)
 # Standard deviations: of a demonstration's reach and timing, and of the position sensor in radians.
 REACH_VARIATION, TIMING_VARIATION, SENSOR_NOISE = 0.02, 0.012, 0.0005
+# Samples a second in a demonstration.
 RATE = 200
+GRAVITY = 9.81
 
 
 class Outcome(NamedTuple):

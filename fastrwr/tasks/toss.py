@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from fastrwr.checks import Array
-from fastrwr.tasks.flipup import GRAVITY
-from fastrwr.tasks.motion import MotionTask, stroke
+from fastrwr.tasks.motion import GRAVITY, MotionTask, stroke
 from fastrwr.trajectory import Trajectory
 
 # The arm's joints turn about z and y by turns. Each is followed by a link along z, in metres.

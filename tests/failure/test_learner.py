@@ -128,6 +128,8 @@ NOISE = Trajectory(np.arange(300), np.random.default_rng(0).normal(1, 0.001, 300
         (([named(ONE, unit="rad"), named(ONE, unit="deg")],), "'deg', but another is in 'rad'"),
         (([named(ONE, ["a"]), named(ONE, ["b"])],), "has the joints"),
         (([ONE, ONE], [1]), "1 directions for 2 demonstrations"),
+        (([ONE, ONE], {0: 1, 1: 1}), "must be a list"),
+        (([ONE], None, None, "no"), "True or False"),
         (([ONE], [0.5]), "too little"),
         (([ONE], None, (0, 1)), "Limits object"),
         (([ONE], None, Limits(velocity=[1, 1])), "2 values"),
@@ -160,6 +162,9 @@ def test_sizes_past_the_limits_are_refused(demonstrations):
         ({"executed": stroke(1, [1, 1])}, "2 joints"),
         ({"executed": NOISE}, "no motion"),
         ({"executed": stroke(1, [57.3])}, "same unit"),
+        ({"executed": Trajectory(ONE.times, ONE.positions + 50)}, "from the start"),
+        ({"executed": ONE.slowed(1000)}, "in seconds"),
+        ({"success": [1, [0]]}, "True or False"),
     ],
 )
 def test_a_bad_report_changes_nothing(report, message):

@@ -79,7 +79,7 @@ def _choose_strides(clock: Array, values: Array) -> np.ndarray[tuple[int], np.dt
     span = np.ptp(values, axis=0)
     scaled = values / np.where(span > 0, span, 1)
     tried = [stride for stride in _STRIDES if stride < count]
-    # A coarse or slow sensor repeats its reading. Counted as evidence, repeats make each step a burst of speed.
+    # A coarse or slow sensor repeats its reading. Taken as evidence, repeats turn steps into bursts of speed.
     readings = count / np.array([_hold(column) for column in values.T])
     scores = [
         # The floor keeps rounding error from deciding between fits that are all exact.

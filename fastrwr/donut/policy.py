@@ -181,7 +181,7 @@ class DonutPolicy(Model):
         return out
 
     def _velocities(self, positions: Array, exploration: float, out: Array) -> Array:
-        draft = layout.snapshot(self._packed).copy()
+        draft, positions = layout.snapshot(self._packed).copy(), checks.apart(positions, out)
         for position, row in zip(positions, out, strict=True):
             if self._velocity(draft, position, exploration, row):
                 self._refuse(positions)

@@ -191,8 +191,8 @@ class FailureLearner(storage.Model):
         spline = self._space.fit(executed, proposal.duration)
         if not 1 / MAX_STRETCH < spline.duration / proposal.duration < MAX_STRETCH:
             raise InvalidValueError(
-                f"executed moves for {spline.duration:.3g} s, but the proposal for {proposal.duration:.3g} s: "
-                "are its times in seconds?"
+                f"executed moves for {spline.duration:.3g} s, but the proposal for "
+                f"{proposal.duration:.3g} s: are its times in seconds?"
             )
         return spline
 

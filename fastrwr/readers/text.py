@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import itertools
 import mmap
 import os
@@ -25,11 +26,13 @@ _SUMMARIES = ("total", "totals", "sum", "average", "mean")
 def open_text(path: str, *, verbatim: bool) -> Source:
     """With `verbatim`, numbers stay as they were typed, for columns of labels such as 1.10."""
     try:
-        with open(path, encoding=ENCODING) as file:
+        with open(path, encoding=ENCODING, newline="") as file:
             head = file.read(HEAD_CHARACTERS)
-        lines = [line + "\n" for line in head.split("\n")]
+        lines = list(io.StringIO(head, newline=""))
         layout = find_layout(lines[:-1] if len(head) == HEAD_CHARACTERS and lines[1:] else lines, path)
-        frame = _read(path, layout, verbatim)
+        # Polars ends a line at \n alone, so it would skip rows of data for each \r above them.
+        stray = any(line.endswith("\r") for line in lines[: layout.skipped])
+        frame = _read_rows(path, layout) if stray else _read(path, layout, verbatim)
     except UnicodeDecodeError as error:
         raise FileContentError(
             f"{path} is not UTF-8 text ({error.reason}): save it as CSV in UTF-8"

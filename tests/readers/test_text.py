@@ -29,6 +29,8 @@ FORMS = {
     "byte-order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
+    "Python's csv module on Windows": CLEAN.replace("\n", "\r\r\n"),
+    "mixed line ends": CLEAN.replace("elbow\n", "elbow\r"),
     "capitals": CLEAN.upper(),
     "no last line end": CLEAN.strip(),
     "empty rows": "\n" + CLEAN.replace("\n", "\n\n") + ",,\n  \n",

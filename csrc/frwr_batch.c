@@ -9,7 +9,7 @@ enum { BLOCK = WIDTH > 1 ? 32 : 1, PARTS = BLOCK / WIDTH };
 /* A component with a smaller share of the total weight has emptied. */
 #define EMPTY_SHARE REAL(1e-14)
 /* The least pivot, relative to the second moment from whose rounding errors it comes. */
-#define LEAST_PIVOT BY_PRECISION(1e-5f, 1e-10)
+#define LEAST_PIVOT BY_PRECISION(1e-5f, 1e-12)
 
 INLINE int moment_count(int features) { return 1 + features * (features + 3) / 2; }
 

@@ -111,8 +111,7 @@ def access_reported(action: str, path: PathLike) -> Iterator[None]:
 def write_atomically(path: PathLike, content: bytes) -> None:
     """Replace the file at `path` in one step, once `content` is on the disk."""
     target = os.path.realpath(path)
-    folder = os.path.dirname(target)
-    temporary = os.path.join(folder, f".fastrwr-{os.urandom(6).hex()}.tmp")
+    temporary = os.path.join(os.path.dirname(target), f".fastrwr-{os.urandom(6).hex()}.tmp")
     with access_reported("write", path):
         try:
             with open(temporary, "xb") as file:
@@ -125,10 +124,14 @@ def write_atomically(path: PathLike, content: bytes) -> None:
         finally:
             with contextlib.suppress(FileNotFoundError):
                 os.unlink(temporary)
-        if os.name == "posix":
-            # The rename survives a power cut only once the folder is on the disk too.
-            descriptor = os.open(folder, os.O_RDONLY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        sync_folder(target)
+
+
+def sync_folder(path: PathLike) -> None:
+    """Put the file's folder on the disk: only then does a new or renamed file survive a power cut."""
+    if os.name == "posix":
+        descriptor = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -17,7 +17,8 @@ from fastrwr.mixture import packed
 from fastrwr.mixture.model import FitSummary
 
 # No component gets narrower than this share of a feature's variance, which ordinary data never meets.
-_FLOOR = 1e-12
+# It lies above the kernel's own floor, which moves with each step and so could undo that step's gain.
+_FLOOR = 1e-10
 # Where outliers or distant clusters inflate that variance, this share of the local one is the floor.
 _LOCAL_FLOOR = 1e-6
 # A constant feature has no variance to go by, and gets this share of its squared value.
@@ -42,7 +43,7 @@ class Table:
         self.mean = origin + shift
         variances = sums[first + index + 1] / sums[0] - shift**2
         constant = _CONSTANT_FLOOR * np.where(origin == 0, 1.0, origin**2)
-        floors = np.clip(_LOCAL_FLOOR * self._local_variances(), _FLOOR**2 * variances, _FLOOR * variances)
+        floors = np.clip(_LOCAL_FLOOR * self._local_variances(), 1e-24 * variances, _FLOOR * variances)
         # Nor is a component narrower than the spacing of the numbers around it.
         floors = np.where(variances > 0, np.maximum(floors, (1e-15 * self.mean) ** 2), constant)
         self.floors = np.maximum(floors, MIN_VARIANCE)

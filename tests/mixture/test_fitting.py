@@ -204,6 +204,14 @@ def test_the_number_of_threads_changes_no_bit(backend, rows, n_components):
     assert len(set(results)) == 1
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_em_climbs_and_converges_on_collinear_columns(backend, seed):
+    X = np.random.default_rng(seed).normal(size=(200, 1)) * [1, 2, -1e-3]
+    fits = [fit_mixture(X, 3, tol=0, max_iter=steps, backend=backend) for steps in range(2, 100, 7)]
+    assert np.diff([fit.fit_summary.log_likelihood for fit in fits]).min() > -1e-9
+    assert fit_mixture(X, 3, backend=backend).fit_summary.converged
+
+
 def test_a_search_keeps_to_its_number_of_threads(backend, monkeypatch):
     monkeypatch.setenv("FASTRWR_THREADS", "2")
     X, started, start = random_mixture(5, 6, backend=backend).sample(30_000), [], threading.Thread.start

@@ -55,7 +55,7 @@ from fastrwr.kernels.numba_.tiles import LOWEST_SCORE, Lanes, Pointer, component
 # A component with a smaller share of the total weight has emptied.
 EMPTY_SHARE = 1e-14
 # The least pivot, relative to the second moment that it is taken from: below it, rounding takes over.
-LEAST_PIVOT = 1e-10
+LEAST_PIVOT = 1e-12
 
 _PAST_MAX_SQUARE = math.nextafter(MAX_VALUE * MAX_VALUE, math.inf)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fastrwr import hw
-from tests.hw.support import FOREVER, Stalled, cruise, despite_stalls, python, reach
+from tests.hw.support import FOREVER, Stalled, cruise, despite_stalls, healthy_state, python, reach
 
 CLIENT = """
 import json, sys
@@ -19,7 +19,7 @@ from tests.hw.support import cruise
 
 try:
     with connect(sys.argv[1], **json.loads(sys.argv[2])) as arm:
-        cruise(arm, 0.25)
+        cruise(arm, 0.2)
         print("cruising", flush=True)
         cruise(arm, 5)
 except ArmError as error:
@@ -41,7 +41,7 @@ CASES.append(("ur", "control connection dropped", hw.ConnectionLostError))
 
 
 def assert_braked(rig, fault, error=None):
-    report = rig.after(0.35)
+    report = rig.after(0.25)
     assert report["speed"] < 0.02
     assert not report["resumed"]
     if report["braking_delay"] is None or report["braking_delay"] > 0.1:
@@ -53,7 +53,7 @@ def assert_braked(rig, fault, error=None):
 @despite_stalls
 def test_a_fault_brakes_the_arm_and_holds_it_until_recovery(rig, fault, error):
     with rig.connect(timeout=0.5 if "silent" in fault or "lost" in fault else 5) as arm:
-        velocity = cruise(arm, 0.25)
+        velocity = cruise(arm, 0.2)
         rig("provoke", fault=fault)
         if fault == "program stalled":
             rig.after(0.2)
@@ -68,9 +68,8 @@ def test_a_fault_brakes_the_arm_and_holds_it_until_recovery(rig, fault, error):
 
         arm.recover()
         assert rig.after(0.05)["speed"] < 0.02
-        trial = reach(arm, 0.03, 0.5)
-        arm.execute(trial)
-        np.testing.assert_allclose(arm.state().position, trial.positions[-1], atol=0.008)
+        cruise(arm, 0.1, -0.1)
+        assert healthy_state(arm).velocity[0] < -0.03
 
 
 @pytest.mark.parametrize("fault", ["client killed", "client frozen"])

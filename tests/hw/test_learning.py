@@ -50,6 +50,12 @@ def one_trial(loop, arm, *arguments, **options):
     raise Stalled("three commands in a row expired")
 
 
+def start_afresh(rig, path):
+    path.unlink(missing_ok=True)
+    if rig.name == "udp":
+        rig("reset", pace=3)
+
+
 def as_if_real(arm):
     arm._driver.description = arm._driver.description._replace(simulated=False)
 
@@ -63,7 +69,7 @@ def pushes(arm, seconds=1.0):
 @pytest.mark.parametrize("rig", ["udp", "franka"], indirect=True)
 @despite_stalls
 def test_a_motion_is_learned_from_two_guided_failures_over_a_socket(rig, path):
-    path.unlink(missing_ok=True)
+    start_afresh(rig, path)
     with rig.connect() as arm:
         learner = teach(arm, path, seconds=1.05, trials=0, outcome=judge, confirm=always)
         while learner.best is None and len(learner.trials) < 6:
@@ -76,7 +82,7 @@ def test_a_motion_is_learned_from_two_guided_failures_over_a_socket(rig, path):
 @pytest.mark.parametrize("rig", ["udp", "franka"], indirect=True)
 @despite_stalls
 def test_the_right_action_is_learned_over_a_socket(rig, path):
-    path.unlink(missing_ok=True)
+    start_afresh(rig, path)
     sensed = [1.0]
 
     def outcome(motion):

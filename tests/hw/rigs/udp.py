@@ -31,7 +31,9 @@ class UdpRig(Rig):
             self.socket.setblocking(False)
             self.port = self.socket.getsockname()[1]
 
-    def restart(self, noise=None):
+    def restart(self, noise=None, pace=1):
+        """`pace` is how many times as fast as real time the clock may run."""
+        self.pace = pace
         self.arm = simulator.SimulatedArm(7, hand)
         self.controller = Controller(self.arm)
         self.noise, self.random, self.held = noise, random.Random(0), {}
@@ -69,7 +71,7 @@ class UdpRig(Rig):
         simulator.advance(self.controller, self.arm, STEP)
         if self.fault == "blocked joint":
             self.arm.position[0], self.arm.velocity[0] = before, 0.0
-        end = time.monotonic() + STEP
+        end = time.monotonic() + STEP / self.pace
         while select.select([self.socket] if self.socket else [], [], [], max(end - time.monotonic(), 0))[0]:
             with contextlib.suppress(OSError):
                 self.answer(*self.socket.recvfrom(protocol.MAX_FRAME))

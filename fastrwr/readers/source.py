@@ -20,6 +20,7 @@ from fastrwr.readers.messages import listed, option
 Choice: TypeAlias = "str | int | Iterable[str | int]"
 
 
+BLOCK_ROWS = 2**13
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -134,10 +135,13 @@ class Source:
     def numbers(self, columns: Iterable[int], argument: str) -> Array:
         """The columns as finite numbers, shape (rows, columns)."""
         columns = list(columns)
-        values: Array = pl.DataFrame([self.parsed(i) for i in columns]).to_numpy(order="c", writable=True)
-        # The sum finds NaN and infinity in one pass, without a mask the size of the data.
-        with np.errstate(over="ignore", invalid="ignore"):
-            suspect = not math.isfinite(values.sum())
+        frame = pl.DataFrame([self.parsed(i) for i in columns])
+        # The sums find NaN and infinity on every core, without a mask the size of the data.
+        suspect = any(frame.null_count().row(0)) or not all(map(math.isfinite, frame.sum().row(0)))
+        # Block by block, since one to_numpy of the whole spends most of its time on page faults.
+        values = np.empty(frame.shape)
+        for start in range(0, len(values), BLOCK_ROWS):
+            values[start : start + BLOCK_ROWS] = frame.slice(start, BLOCK_ROWS).to_numpy()
         if suspect and not (finite := np.isfinite(values)).all():
             row, column = divmod(int(finite.argmin()), len(columns))
             cell, wanted = self.text(columns[column])[row], "a finite number"

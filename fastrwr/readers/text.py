@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import io
 import itertools
 import mmap
 import os
@@ -17,7 +16,7 @@ from fastrwr.readers.headers import folded
 from fastrwr.readers.layout import Layout, Row, find_layout, has_number, rows
 from fastrwr.readers.source import Source
 
-HEAD_CHARACTERS = 2**20
+HEAD_CHARACTERS, HEAD_LINES = 2**20, 2000
 CHUNK_ROWS = 2**14
 ENCODING = "utf-8-sig"
 _SUMMARIES = ("total", "totals", "sum", "average", "mean")
@@ -26,10 +25,8 @@ _SUMMARIES = ("total", "totals", "sum", "average", "mean")
 def open_text(path: str, *, verbatim: bool) -> Source:
     """With `verbatim`, numbers stay as they were typed, for columns of labels such as 1.10."""
     try:
-        with open(path, encoding=ENCODING, newline="") as file:
-            head = file.read(HEAD_CHARACTERS)
-        lines = list(io.StringIO(head, newline=""))
-        layout = find_layout(lines[:-1] if len(head) == HEAD_CHARACTERS and lines[1:] else lines, path)
+        lines = _head(path)
+        layout = find_layout(lines, path)
         # Polars ends a line at \n alone, so it would skip rows of data for each \r above them.
         stray = any(line.endswith("\r") for line in lines[: layout.skipped])
         frame = _read_rows(path, layout) if stray else _read(path, layout, verbatim)
@@ -49,6 +46,17 @@ def open_text(path: str, *, verbatim: bool) -> Source:
     if frame.height and folded(str(frame[-1, 0])) in _SUMMARIES and frame[-1, 0] not in frame[:-1, 0]:
         raise source.error(f"{place(frame.height - 1)} sums up the table and is no measurement: delete it")
     return source
+
+
+def _head(path: str) -> list[str]:
+    """The first whole lines, with their ends as they are; or the start of a first line that is too long."""
+    lines: list[str] = []
+    room = HEAD_CHARACTERS
+    with open(path, encoding=ENCODING, newline="") as file:
+        while len(lines) < HEAD_LINES and (line := file.readline(room)):
+            lines.append(line)
+            room -= len(line)
+    return lines if room or len(lines) == 1 else lines[:-1]
 
 
 def _read(path: str, layout: Layout, verbatim: bool) -> pl.DataFrame:

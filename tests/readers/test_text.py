@@ -185,3 +185,14 @@ def test_what_is_no_table_is_refused(tmp_path):
     (tmp_path / "a.xlsx").write_bytes(b"PK")
     with pytest.raises(FastrwrError, match="Save the table as CSV"):
         read_table(tmp_path / "a.xlsx")
+
+
+@pytest.mark.parametrize(("separator", "style"), [(",", "%.17g"), (" ", "%25.17g"), (" , ", '"%.17g"')])
+def test_a_long_file_is_read_whole_and_a_late_fault_found(tmp_path, separator, style):
+    values = np.random.default_rng(0).normal(size=(20_000, 3))
+    np.savetxt(tmp_path / "a.csv", values, style, separator)
+    assert np.array_equal(read_table(tmp_path / "a.csv"), values)
+    values[19_000, 1] = np.inf
+    np.savetxt(tmp_path / "a.csv", values, style, separator)
+    with pytest.raises(FileContentError, match="line 19001, column '1'"):
+        read_table(tmp_path / "a.csv")

@@ -90,7 +90,7 @@ def test_what_is_ambiguous_or_wrong_is_named(read, text, message):
 
 def test_real_grasps_agree_with_pandas(data):
     path = data / "grasps" / "trials.csv"
-    expected = pd.read_csv(path)
+    expected = pd.read_csv(path, float_precision="round_trip")
     trials = read_trials(path, ["x", "y", "z"], reward="grasped_score")
     assert trials.contexts.tolist() == expected[["x", "y", "z"]].to_numpy().tolist()
     assert trials.actions == expected["planner"].tolist()

@@ -118,8 +118,8 @@ class Default(Beliefs):
             update(model, x, action, reward, NOTHING)
         return model
 
-    def without_regions(self) -> Default:
-        prior, precisions = priors.without_regions(len(self.features.period))
+    def without_regions(self, slope: float) -> Default:
+        prior, precisions = priors.without_regions(len(self.features.period), slope)
         return self._replace(prior=prior, precisions=precisions)
 
     def added(self, examples: Array, backend: str) -> Default:

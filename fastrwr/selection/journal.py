@@ -77,12 +77,7 @@ class Journal:
             if self._selector is None and start is not None:
                 self._selector = ActionSelector._from_document(start._to_document(), self._backend)
                 self._append(file, self._checkpoint())
-                # A new file survives a power cut only once its folder is on the disk too.
-                folder = os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY)
-                try:
-                    os.fsync(folder)
-                finally:
-                    os.close(folder)
+                storage.sync_folder(self._path)
         if start is not None and (
             start.n_features != self.selector.n_features or start.names not in (None, self.selector.names)
         ):

@@ -28,7 +28,8 @@ def _precisions(
 ) -> Array:
     """From the variance of each kind of term's weight."""
     counts = 1, features, 1, features, triangle(features - 1)
-    return 1 / np.repeat([constant, linear, radial, square, product], counts)[: term_count(features)]
+    variances: Array = np.repeat([constant, linear, radial, square, product], counts)
+    return 1 / variances[: term_count(features)]
 
 
 def start(features: int, forgets: bool = False) -> Start:
@@ -50,7 +51,7 @@ def start(features: int, forgets: bool = False) -> Start:
     return Start(prior, precisions, 0.14, 12 * (1 + half**2), 0.3)
 
 
-def without_regions(features: int) -> tuple[Prior, Array]:
-    """For actions that may work anywhere, with a chance that changes gently."""
+def without_regions(features: int, slope: float) -> tuple[Prior, Array]:
+    """For actions that may work anywhere, with a probit whose variance over the contexts is about `slope`."""
     prior = Prior(peak=0, curvature=0, centring=1, temper=0.02, patience=2, clip=3.4)
-    return prior, _precisions(features, 1, 1 / features, 0.1, 0.1 / features, 0.1 / features)
+    return prior, _precisions(features, 1, slope / features, 0.1 * slope, *[0.1 * slope / features] * 2)

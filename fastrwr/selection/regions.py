@@ -1,4 +1,4 @@
-"""Whether a table of trials bears out that each action works in a region of its own."""
+"""The default's start from a table of trials, which may deny that each action has a region of its own."""
 
 from __future__ import annotations
 
@@ -15,29 +15,32 @@ _LEAST_ROWS, _MOST_ROWS = 40, 600
 _APART = 0.3
 
 
-def has_regions(table: Table, blank: Default, prior_samples: float, backend: str) -> bool:
-    """True, unless the prior with no regions better predicts each half of the table from the other half."""
+def _candidates(regional: Default) -> list[Default]:
+    """With regions; with chances that change gently; and with chances that hardly change."""
+    return [regional, regional.without_regions(1.0), regional.without_regions(0.1)]
+
+
+def start(table: Table, blank: Default, prior_samples: float, backend: str) -> Default:
+    """With no evidence yet, and the prior that best predicts each half of the table from the other half."""
+    spare = table.successes()
+    candidates = _candidates(blank.anchored(spare, prior_samples))
     if len(table.tried) < _LEAST_ROWS:
-        return True
+        return candidates[0]
     sample = table.take(table.shuffled()[:_MOST_ROWS])
     halves = [sample.take(np.arange(first, len(sample.tried), 2)) for first in (0, 1)]
-    # An action that one half lacks starts from the whole table.
-    spare = table.successes()
-    errors = np.zeros(2)
+    errors = np.zeros(len(candidates))
     for known, held in halves, halves[::-1]:
+        # An action that one half lacks starts from the whole table.
         groups = [own if len(own) else rest for own, rest in zip(known.successes(), spare, strict=True)]
-        regional = blank.anchored(groups, prior_samples)
-        models = [
-            state.learned(known.contexts, known.tried, known.rewards, backend)
-            for state in (regional, regional.without_regions())
-        ]
+        states = _candidates(blank.anchored(groups, prior_samples))
+        models = [state.learned(known.contexts, known.tried, known.rewards, backend) for state in states]
         # An action that was only tried where it belongs has not shown that it works anywhere else.
         if _kept_apart(_assessed(models[0], held, RESPONSIBILITY, backend), held):
-            return True
+            return candidates[0]
         for i, model in enumerate(models):
             chances = _assessed(model, held, CHANCE, backend)[np.arange(len(held.tried)), held.tried]
             errors[i] += np.sum((chances - held.rewards) ** 2)
-    return bool(errors[0] <= errors[1])
+    return candidates[errors.argmin()]
 
 
 def _assessed(model: Array, table: Table, what: int, backend: str) -> Array:

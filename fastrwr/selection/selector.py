@@ -121,7 +121,7 @@ class ActionSelector(Model):
         backend: str | None,
     ) -> Self:
         """With each action placed at its successes, which are evidence too if they were `taught`."""
-        size, groups, backend = table.contexts.shape[1], table.successes(), kernels.choose(backend)
+        size, backend = table.contexts.shape[1], kernels.choose(backend)
         prior_samples = checks.number(prior_samples, "prior_samples", 1e-6, 1e12)
         scale = None if scale is None else tables.per_feature(scale, "scale", size, 1 / MAX_VALUE)
         periods = tables.periods(periods, size, table.names)
@@ -129,15 +129,13 @@ class ActionSelector(Model):
         if as_published:
             if periods.any():
                 raise InvalidValueError("as_published=True has no features that wrap: leave out periods")
-            state = Published.taught(groups, prior_samples, scale, backend)
+            state = Published.taught(table.successes(), prior_samples, scale, backend)
         else:
             blank = Default.blank(table.contexts, scale, periods, memory is not None)
             if taught:
-                state = blank.taught(groups, prior_samples, backend)
-            elif regions.has_regions(table, blank, prior_samples, backend):
-                state = blank.anchored(groups, prior_samples)
+                state = blank.taught(table.successes(), prior_samples, backend)
             else:
-                state = blank.anchored(groups, prior_samples).without_regions()
+                state = regions.start(table, blank, prior_samples, backend)
         selector = cls.__new__(cls)
         selector._adopt(state, table.places, table.names, memory, layout.random_state(seed), backend)
         return selector

@@ -185,7 +185,7 @@ def test_a_table_with_no_regions_gives_chances_with_none(backend):
     contexts, tried, truth = random.normal(size=(500, 4)), np.arange(300) % 3, np.array([0.5, 0.85, 0.3])
     rewards = random.random(300) < truth[tried]
     selector = ActionSelector.from_trials(contexts[:300], tried, rewards, backend=backend)
-    assert abs(selector.success_probability(contexts[300:]) - truth).mean() < 0.13
+    assert abs(selector.success_probability(contexts[300:]) - truth).mean() < 0.1
     assert selector.best(contexts[300:]).count(1) > 170
 
 

@@ -17,7 +17,7 @@ FRAMES = {
         values, columns=list(names), index=np.arange(len(values))[::-1] + 7
     ),
     "polars": lambda values, names: pl.DataFrame(values, list(names), orient="row"),
-    "table": lambda values, names: Table(values, tuple(names)),
+    "table": lambda values, names: Table(values, tuple(names), (None,) * len(names)),
 }
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from fastrwr import smoothing
 from fastrwr.checks import Array
 from fastrwr.errors import InvalidValueError
-from fastrwr.limits import RATES, Limits
+from fastrwr.limits import RATES, Limits, extremes
 from fastrwr.trajectory import Trajectory
 
 DEGREE = 5
@@ -165,17 +166,20 @@ class SplineSpace:
         positions[:, self.moving] += (spline.controls @ basis(self.size, phases)).T * self.travel
         slopes = (spline.controls @ basis(self.size, phases[1:-1], 1)).T
         velocities[1:-1, self.moving] = slopes * self.travel / spline.duration
-        if limits is not None:
-            # The margin covers the cubics between samples. The coarse grid's misses are mapped back inside.
-            margin = np.minimum(1e-4 * np.ptp(positions, axis=0), (limits.upper - limits.lower) / 4)
-            low, high = positions.min(axis=0), positions.max(axis=0)
-            new_low, new_high = np.clip([low, high], limits.lower + margin, limits.upper - margin)
-            shrink = np.divide(new_high - new_low, high - low, out=np.zeros_like(low), where=high > low)
-            positions, velocities = new_low + (positions - low) * shrink, velocities * shrink
-        motion = Trajectory(
-            phases * spline.duration, positions, velocities, self._model.names, self._model.unit
-        )
-        if limits is not None:
-            motion = motion.slowed(max(1.0, limits.slowdown(motion) * 1.0001))
-            limits.check(motion)
-        return motion
+        model = self._model
+        motion = Trajectory(phases * spline.duration, positions, velocities, model.names, model.unit)
+        return motion if limits is None else _fitted(motion, limits)
+
+
+def _fitted(motion: Trajectory, limits: Limits) -> Trajectory:
+    """`motion` shrunk and slowed by what the coarse grid has missed, between its samples too."""
+    low, high = (values for _, values, _ in itertools.islice(extremes(motion), 2))
+    # The margin keeps rounding, here and in a robot's controller, from crossing a limit.
+    margin = np.minimum(1e-4 * (high - low), (limits.upper - limits.lower) / 4)
+    new_low, new_high = np.clip([low, high], limits.lower + margin, limits.upper - margin)
+    shrink = np.divide(new_high - new_low, high - low, out=np.zeros_like(low), where=high > low)
+    positions = new_low + (motion.positions - low) * shrink
+    motion = Trajectory(motion.times, positions, motion.velocities * shrink, motion.names, motion.unit)
+    motion = motion.slowed(max(1.0, limits.slowdown(motion) * 1.0001))
+    limits.check(motion)
+    return motion

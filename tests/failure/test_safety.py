@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from fastrwr import FailureLearner, Limits, Trajectory
 from fastrwr.failure import default_limits
+from fastrwr.failure.splines import Spline, SplineSpace
 from fastrwr.tasks.motion import stroke
 from fastrwr.tasks.toss import Toss
 
@@ -91,14 +92,15 @@ def test_the_defaults_are_the_demonstrated_range_and_one_and_a_half_times_the_sp
 
 
 @pytest.mark.parametrize("as_published", [False, True])
-@pytest.mark.parametrize("tighter", [Limits(upper=0.4), Limits(velocity=0.5), Limits(jerk=2)], ids=repr)
-def test_a_motion_that_new_limits_rule_out_is_no_longer_reliable(tighter, as_published):
+@pytest.mark.parametrize(("field", "order"), [("upper", 0), ("velocity", 1), ("jerk", 3)])
+def test_a_motion_that_new_limits_rule_out_is_no_longer_reliable(field, order, as_published):
     limits = Limits(acceleration=5)
     learner = FailureLearner(Toss().demonstrations(), limits=limits, as_published=as_published)
     for _ in range(5):
         found = learner.propose()
         learner.report(True)
-    learner.limits = tighter
+    reached = np.diff(found.positions, order, axis=0).max() / found.times[1] ** order
+    learner.limits = tighter = Limits(**{field: reached / 2})
     assert not learner.reliable
     assert learner.best is None
     learner.limits = limits
@@ -106,3 +108,11 @@ def test_a_motion_that_new_limits_rule_out_is_no_longer_reliable(tighter, as_pub
     np.testing.assert_array_equal(learner.best.positions, found.positions)
     learner.limits = tighter
     assert_safe(learner, 2)
+
+
+def test_a_peak_between_two_samples_is_held_to_the_limits():
+    space = SplineSpace((Trajectory(PHASES, np.sin(40 * PHASES)),))
+    random, limits = np.random.default_rng(0), Limits(-0.5, 0.5).for_joints(1)
+    for _ in range(10):
+        motion = space.render(Spline(random.normal(size=(1, space.size)), 1.0), limits)
+        assert np.abs(motion.resampled(50_000).positions).max() <= 0.5

@@ -84,6 +84,13 @@ def integer(value: Any, what: str, low: int = 0) -> int:
     return int(value)
 
 
+def flag(value: Any, what: str) -> bool:
+    """True or False, and nothing that merely converts to one."""
+    if not isinstance(value, (bool, np.bool_)):
+        raise InvalidValueError(f"{what} must be True or False, but is {value!r}")
+    return bool(value)
+
+
 def within_limit(count: int, limit: int, what: str) -> None:
     """Refuse more than `limit` of `what`, a plural noun."""
     if count > limit:
@@ -158,9 +165,10 @@ def output(out: Array | None, shape: tuple[int, ...]) -> Array:
     """The caller's `out` if a kernel can write to it, or a new array."""
     if out is None:
         return np.empty(shape)
-    if not (type(out) in _OUTPUT_TYPES and out.shape == shape and out.dtype == FLOAT and out.flags.carray):
-        raise InvalidValueError(f"out must be a writable, contiguous float64 array of shape {shape}")
-    return out
+    plain = type(out) in _OUTPUT_TYPES and (out.dtype is FLOAT or out.dtype == FLOAT)
+    if plain and out.shape == shape and out.flags.carray:
+        return out
+    raise InvalidValueError(f"out must be a writable, contiguous float64 array of shape {shape}")
 
 
 def apart(x: Array, out: Array) -> Array:

@@ -4,6 +4,7 @@ import copy
 import json
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
@@ -185,6 +186,13 @@ def test_files_of_format_1_open_whole(backend, name, tmp_path):
     model.save(tmp_path / name)
     assert json.loads((tmp_path / name).read_text()) == json.loads((STORED / name).read_text())
     assert use(model) == pytest.approx(json.loads((STORED / "answers.json").read_text())[name], rel=1e-6)
+
+
+def test_a_journal_of_format_1_opens_whole(backend, tmp_path):
+    journal = fastrwr.Journal(shutil.copy(STORED / "journal.jsonl", tmp_path), backend=backend)
+    contexts, actions, rewards, _ = journal.trials()
+    assert (contexts.tolist(), rewards.tolist()) == ([[0.1, 0.2], [0.9, 0.8], [0.4, 0.5]], [1, 0.5, 0])
+    assert (list(actions), journal.selector.names) == (["near", "far", "near"], ("x", "y"))
 
 
 def test_format_1_has_a_file_of_every_kind():

@@ -22,13 +22,6 @@ from fastrwr.storage import Document, Model
 _STATE_RANGES = {"random": (0, 0xFFFF), "started": (0, 1), "previous": (-1e300, 1e300), "sides": (-1, 1)}
 
 
-def checked_style(as_published: Any) -> bool:
-    """True or False, and nothing that merely converts to one."""
-    if not isinstance(as_published, (bool, np.bool_)):
-        raise InvalidValueError(f"as_published must be True or False, but is {as_published!r}")
-    return bool(as_published)
-
-
 def _settings(
     max_velocity: Any, gamma: float, max_width: float, as_published: Any, joints: int
 ) -> packing.Settings:
@@ -41,7 +34,7 @@ def _settings(
         checks.number(max_velocity.min(), "max_velocity", above=0)
         max_velocity = np.full(joints, max_velocity)
     shape = distribution.checked_shape(gamma, max_width)
-    return packing.Settings(max_velocity, *shape, checked_style(as_published))
+    return packing.Settings(max_velocity, *shape, checks.flag(as_published, "as_published"))
 
 
 class DonutPolicy(Model):
@@ -92,6 +85,8 @@ class DonutPolicy(Model):
         # What `reset` clears: STARTED, PREVIOUS and SIDES lie side by side.
         offsets = packing.fields(self._packed)
         self._trial = offsets[int(offsets[at.STARTED]) : int(offsets[at.SIDES]) + self._joints]
+        # Copying between memoryviews takes half the time of `fill`.
+        self._trial_view, self._zeros = self._trial.data, np.zeros_like(self._trial).data
         self._velocity = kernels.load(regressor.backend, "donut", "velocity")
         # From here on it describes the conditionals that the donuts are made from.
         regressor._adopt(packing.floored(self._ordered, self._input_count, self._settings), regressor.backend)
@@ -190,7 +185,7 @@ class DonutPolicy(Model):
 
     def reset(self) -> None:
         """Start a new trial: forget the previous answer and the side. The random sequence goes on."""
-        self._trial.fill(0.0)
+        self._trial_view[:] = self._zeros
 
     def exploration(self, position: ArrayLike) -> Any:
         """ε = 1 − 1 / (1 + ‖V‖), Eq. 8: a float, or shape (n,).

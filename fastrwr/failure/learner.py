@@ -10,7 +10,6 @@ import numpy as np
 
 from fastrwr import checks, kernels, storage
 from fastrwr.checks import Array, ArrayLike
-from fastrwr.donut.policy import checked_style
 from fastrwr.errors import InvalidValueError, StateError
 from fastrwr.failure import demonstrations as given
 from fastrwr.failure import published
@@ -62,7 +61,7 @@ class FailureLearner(storage.Model):
         self._directions = _directions(directions, len(self._demonstrations))
         self._space = SplineSpace(self._demonstrations)
         self._search = None
-        if not checked_style(as_published):
+        if not checks.flag(as_published, "as_published"):
             self._search = Search(self._space, self._directions, self._seed, self._backend)
         self._trials: list[Trial] = []
         self._pending: tuple[Plan, Trajectory] | None = None

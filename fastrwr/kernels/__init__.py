@@ -21,7 +21,6 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from fastrwr.checks import Array
 from fastrwr.errors import InvalidValueError, MissingDependencyError
 
 Kernel: TypeAlias = Callable[..., Any]
@@ -59,7 +58,3 @@ def load(backend: str, area: str, name: str) -> Kernel:
     function = getattr(importlib.import_module(f"{_PACKAGES[backend]}.{area}"), name)
     kernel: Kernel = function.compile() if backend == "numba" else function
     return kernel
-
-
-def bind(backend: str, model: Array) -> Any:
-    return model

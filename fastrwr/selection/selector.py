@@ -126,7 +126,7 @@ class ActionSelector(Model):
         scale = None if scale is None else tables.per_feature(scale, "scale", size, 1 / MAX_VALUE)
         periods = tables.periods(periods, size, table.names)
         state: Default | Published
-        if as_published:
+        if checks.flag(as_published, "as_published"):
             if periods.any():
                 raise InvalidValueError("as_published=True has no features that wrap: leave out periods")
             state = Published.taught(table.successes(), prior_samples, scale, backend)

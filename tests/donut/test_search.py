@@ -88,9 +88,11 @@ def test_backends_agree_along_a_path(unavailable, seed, joints):
         unavailable(str(error))
     path = np.random.default_rng(seed).normal(size=(10, joints)).cumsum(axis=0) / 10
     for one, other in zip(*(study.random_cases(joints, 3, name, seed) for name in backends), strict=True):
-        np.testing.assert_allclose(
-            one[0].velocity(path, one[2]), other[0].velocity(path, one[2]), atol=1e-7, rtol=0
-        )
+        answers = np.array([policy.velocity(path, one[2]) for policy in (one[0], other[0])])
+        # A crest can be so flat that rounding moves the answer along it, at no change in its height.
+        np.testing.assert_allclose(*answers, atol=1e-7, rtol=0)
+        for position, pair in zip(path, answers.swapaxes(0, 1), strict=True):
+            np.testing.assert_allclose(*one[0].density(position, pair, one[2]), rtol=1e-10)
 
 
 @quick

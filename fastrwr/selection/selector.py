@@ -199,15 +199,6 @@ class ActionSelector(Model):
     def _contexts(self, x: ArrayLike) -> Array:
         return checks.samples(x, self.n_features, self._names, "context", "selector")
 
-    def _mask(self, allowed: Iterable[Label]) -> Array:
-        alone = isinstance(allowed, str) or not isinstance(allowed, Iterable)
-        mask = np.zeros(len(self._places))
-        for action in [allowed] if alone else allowed:
-            mask[tables.place(action, self._places)] = 1.0
-        if not np.count_nonzero(mask):
-            raise InvalidValueError("allowed is empty: name at least one action, or pass None for all")
-        return mask
-
     def _refuse(self, x: Array, min_success: float = 0.0, chances: bool = False) -> NoReturn:
         if (checks.number(min_success, "min_success", 0, 1) or chances) and self.as_published:
             raise InvalidValueError(
@@ -232,7 +223,7 @@ class ActionSelector(Model):
         return self._decide(x, allowed, min_success, 0)
 
     def _decide(self, x: ArrayLike, allowed: Iterable[Label] | None, min_success: float, explore: int) -> Any:
-        mask = NOTHING if allowed is None else self._mask(allowed)
+        mask = NOTHING if allowed is None else tables.mask(allowed, self._places)
         if type(min_success) is not float:
             min_success = checks.number(min_success, "min_success", 0, 1)
         if not is_vector(x):
@@ -275,7 +266,7 @@ class ActionSelector(Model):
         out: Array | None = None,
     ) -> Array:
         """The chance that `select` gives each action, shape (K,) or (n, K); all 0 where it gives None."""
-        mask = NOTHING if allowed is None else self._mask(allowed)
+        mask = NOTHING if allowed is None else tables.mask(allowed, self._places)
         if type(min_success) is not float:
             min_success = checks.number(min_success, "min_success", 0, 1)
         return self._report(x, mask, min_success, CHOICE, out)

@@ -18,6 +18,8 @@ from fastrwr.kernels.selector_layout import MAX_ACTIONS
 Label: TypeAlias = Any
 Indices: TypeAlias = "np.ndarray[Any, np.dtype[np.intp]]"
 
+_FLAGS = (bool, np.bool_)
+
 
 def label(value: Any) -> Label:
     """`value` as a plain label. JSON turns tuples into lists, which turn back here."""
@@ -56,6 +58,22 @@ def place(action: Label, places: Mapping[Label, int]) -> int:
     except (KeyError, TypeError):
         known = ", ".join(map(repr, places))
         raise InvalidValueError(f"unknown action {action!r}; the actions are {known}") from None
+
+
+def mask(allowed: Iterable[Label], places: Mapping[Label, int]) -> Array:
+    """1 for each action that `allowed` names, and 0 for the others."""
+    listed = [allowed] if isinstance(allowed, str) or not isinstance(allowed, Iterable) else list(allowed)
+    if not listed:
+        raise InvalidValueError("allowed is empty: name at least one action, or pass None for all")
+    # Flags would pass for the labels 0 and 1, or for a dict's keys, and so let a forbidden action through.
+    first = next(iter(allowed.values())) if isinstance(allowed, dict) else listed[0]
+    flags = isinstance(first, _FLAGS) and not isinstance(next(iter(places)), bool)
+    if flags or (len(listed) == len(places) > 2 and all(value in (0, 1) for value in listed)):
+        raise InvalidValueError(f"allowed must list the possible actions, not flag each one: {allowed!r}")
+    result = np.zeros(len(places))
+    for action in listed:
+        result[place(action, places)] = 1.0
+    return result
 
 
 def indices(actions: list[Label], places: Mapping[Label, int]) -> Indices:

@@ -237,3 +237,18 @@ def test_a_read_beside_updates_sees_the_state_before_or_after_each(taught, shoe)
     while writer.is_alive():
         seen.add(selector.success_probability(POSE).tobytes())
     assert seen <= states
+
+
+@pytest.mark.parametrize(
+    "flags", [[False, False, True], np.arange(3) > 1, [0, 0, 1], np.eye(3)[2], {0: False, 1: False, 2: True}]
+)
+def test_flags_are_not_taken_for_numbered_actions(backend, flags):
+    selector = ActionSelector.from_examples([[0], [1], [2]], range(3), backend=backend)
+    with pytest.raises(FastrwrError, match="not flag each one"):
+        selector.select([0], flags)
+    assert selector.best([0], [2]) == 2
+
+
+def test_true_and_false_may_be_actions(backend):
+    selector = ActionSelector.from_examples([[0], [1]], [False, True], backend=backend)
+    assert selector.best([0], [True]) is True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from fastrwr import threads
 from fastrwr.checks import Array
 from fastrwr.errors import FileContentError
 from fastrwr.readers.headers import folded, is_counter, matching
@@ -21,6 +21,7 @@ Choice: TypeAlias = "str | int | Iterable[str | int]"
 
 
 BLOCK_ROWS = 2**13
+COPY_COST = 50  # Of one value, in the multiply-adds that take as long.
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
@@ -120,9 +121,12 @@ class Source:
         cells = [folded(str(cell)) for cell in self.frame.to_series(column).head(100) if cell]
         return 2 * sum(cell in _FLAGS for cell in cells) > len(cells)
 
+    def holds_text(self, column: int) -> bool:
+        return self.frame.dtypes[column] == pl.String
+
     def parsed(self, column: int) -> pl.Series:
         """The column as Float64, with null where a cell is no number."""
-        if self.frame.dtypes[column] != pl.String:
+        if not self.holds_text(column):
             return self.frame.to_series(column).cast(pl.Float64)
         cells = self.text(column).str.replace("−", "-", literal=True)
         if self._is_flag(column):
@@ -136,14 +140,19 @@ class Source:
         """The columns as finite numbers, shape (rows, columns)."""
         columns = list(columns)
         frame = pl.DataFrame([self.parsed(i) for i in columns])
-        # The sums find NaN and infinity on every core, without a mask the size of the data.
-        suspect = any(frame.null_count().row(0)) or not all(map(math.isfinite, frame.sum().row(0)))
-        # Block by block, since one to_numpy of the whole spends most of its time on page faults.
         values = np.empty(frame.shape)
-        for start in range(0, len(values), BLOCK_ROWS):
-            values[start : start + BLOCK_ROWS] = frame.slice(start, BLOCK_ROWS).to_numpy()
-        if suspect and not (finite := np.isfinite(values)).all():
-            row, column = divmod(int(finite.argmin()), len(columns))
+
+        def fill(rows: slice) -> bool:
+            """In blocks that stay in the cache, since one to_numpy of the whole is slowed by page faults."""
+            for start in range(rows.start, rows.stop, BLOCK_ROWS):
+                block = frame.slice(start, min(BLOCK_ROWS, rows.stop - start)).to_numpy()
+                values[start : start + len(block)] = block
+                if not np.isfinite(block).all():
+                    return False
+            return True
+
+        if not all(threads.run(fill, threads.split(len(values), COPY_COST * len(columns)))):
+            row, column = divmod(int(np.isfinite(values).argmin()), len(columns))
             cell, wanted = self.text(columns[column])[row], "a finite number"
             if re.fullmatch(r"-?\d+([.,\s']\d{3})+([.,]\d+)?", cell):
                 wanted = "a number with no thousands separator"

@@ -173,7 +173,8 @@ def _actions(source: Source, column: int, labels: Iterable[Hashable] | None) -> 
             wanted = "an action" if labels is None else f"one of the actions {listed(exact)}"
             raise source.bad_cell(int((places == place).argmax()), column, wanted)
         meanings.append(exact[text] if text in exact else known.setdefault(folded(text), text))
-    return [meanings[place] for place in places.tolist()]
+    actions: list[Any] = np.fromiter(meanings, object)[places].tolist()
+    return actions
 
 
 def _rewards(source: Source, column: int) -> Array:
@@ -183,10 +184,12 @@ def _rewards(source: Source, column: int) -> Array:
             f"column {source.names[column]!r} seems to mark failures, but a reward of 1 is a success: "
             "save the opposite as a column 'success'"
         )
-    rewards: Array = source.parsed(column).to_numpy(writable=True)
-    if (missing := np.isnan(rewards)).any():
+    rewards: Array = np.full(len(source), np.nan)
+    if source.holds_text(column):
         cells, places = source.categories(column)
-        rewards[missing] = np.array([OUTCOMES.get(folded(cell), np.nan) for cell in cells])[places[missing]]
+        rewards = np.array([OUTCOMES.get(folded(cell), np.nan) for cell in cells])[places]
+    if (missing := np.isnan(rewards)).any():
+        rewards = np.where(missing, source.parsed(column).to_numpy(), rewards)
     valid = (rewards >= 0) & (rewards <= 1)
     if not valid.all():
         wanted = "1 or 0, true or false, yes or no, success or failure, or a reward between 0 and 1"

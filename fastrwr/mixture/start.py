@@ -22,13 +22,16 @@ def clustered(table: em.Table, components: int, generator: np.random.Generator) 
     points = np.round((table.samples[rows] - table.mean) / scales * 2**20) / 2**20
     centres = points[_spread_out(points, weights, components, generator)]
     labels = np.full(len(points), -1)
+    # With a column of ones, one product finds the nearest centres, and the same sums give the masses.
+    extended = np.column_stack([np.ones(len(points)), points])
+    columns = np.ascontiguousarray(extended.T * weights)
     for _ in range(_LLOYD_STEPS):
-        previous, labels = labels, (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
+        planes = np.vstack([-0.5 * (centres**2).sum(axis=1), centres.T])
+        previous, labels = labels, (extended @ planes).argmax(axis=1)
         if np.array_equal(previous, labels):
             break
-        masses = np.bincount(labels, weights, components)
-        sums = np.stack([np.bincount(labels, weights * column, components) for column in points.T], axis=1)
-        centres[masses > 0] = sums[masses > 0] / masses[masses > 0, None]
+        sums = np.array([np.bincount(labels, column, components) for column in columns]).T
+        np.divide(sums[:, 1:], sums[:, :1], out=centres, where=sums[:, :1] > 0)
     # One EM step from narrow spheres is a nearly hard assignment of every row.
     spread = np.average(((points - centres[labels]) ** 2).mean(axis=1), weights=weights)
     spheres = em.spherical(

@@ -1,4 +1,4 @@
-"""Draw the README's chart from the first table of the benchmarks page: `python -m bench.chart`."""
+"""Draw the README's chart from the benchmarks page: `python -m bench.chart`."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ DOCS = ROOT / "docs"
 
 
 def main() -> None:
-    table = re.search(r"(^\|.*\n)+", (DOCS / "benchmarks.md").read_text(encoding="utf-8"), re.MULTILINE)
+    table = re.search(
+        r"^\| Work .*\n(\|.*\n)+", (DOCS / "benchmarks.md").read_text(encoding="utf-8"), re.MULTILINE
+    )
     assert table
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table[0].splitlines()[2:]]
     works = [row[0].replace("`", "") for row in rows]
     ratios = [float(row[4].split("×")[0]) for row in rows]
     labels = [
-        f"{ratio:.3g}× {row[3].split()[0]} ({row[1] or row[2]})"
+        f"{row[1] or row[2]}: {ratio:.3g}× as fast as {row[3].rsplit(maxsplit=2)[0]}"
         for ratio, row in zip(ratios, rows, strict=True)
     ]
     figure = Figure(figsize=(9, 0.9 + 0.3 * len(rows)), layout="constrained")

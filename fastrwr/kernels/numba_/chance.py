@@ -1,6 +1,6 @@
 """Each action's chance of success, as a Bayesian probit model, one tile of actions at a time.
 
-`model` points at a default selector, laid out as `selector_layout` describes. docs/choosing-actions.md
+`model` points at a default selector, laid out as `selector_layout` describes. docs/method.md
 gives the method. `csrc/frwr_chance.c` is this file's twin.
 """
 

@@ -44,6 +44,11 @@ def floats(value: ArrayLike, what: str) -> Array:
     return array
 
 
+def shape(value: ArrayLike, what: str) -> tuple[int, ...]:
+    """Its shape. An array is not converted for this, so that one past a limit costs no memory to refuse."""
+    return (value if isinstance(value, _NDARRAY) else floats(value, what)).shape
+
+
 def finite(value: ArrayLike, what: str) -> Array:
     """As `floats`, and refuses NaN and infinity, saying where the first one is."""
     array = floats(value, what)

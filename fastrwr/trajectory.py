@@ -200,10 +200,11 @@ def _moderate(value: ArrayLike, what: str) -> Array:
 
 
 def _increasing(value: ArrayLike) -> Array:
+    shape = checks.shape(value, "times")
+    if len(shape) != 1 or shape[0] < 2:
+        raise InvalidValueError(f"times must have shape (T,) with T at least 2, but have {shape}")
+    checks.within_limit(shape[0], MAX_SAMPLES, "samples")
     times = _moderate(value, "times")
-    if times.ndim != 1 or len(times) < 2:
-        raise InvalidValueError(f"times must have shape (T,) with T at least 2, but have {times.shape}")
-    checks.within_limit(len(times), MAX_SAMPLES, "samples")
     stalled = np.diff(times) < 1 / LARGEST
     if stalled.any():
         row = int(stalled.argmax()) + 1

@@ -118,11 +118,11 @@ def count_goals(sides: list[Array | None]) -> int:
 
 
 def _per_goal(value: ArrayLike, what: str) -> Array:
-    array = np.atleast_1d(checks.finite(value, what))
-    if array.ndim != 1 or array.size == 0:
-        raise InvalidValueError(f"{what} must be a number, or one a goal, but has shape {array.shape}")
-    checks.within_limit(len(array), MAX_GOALS, "goals")
-    return checks.frozen(array)
+    shape = checks.shape(value, what) or (1,)
+    if len(shape) != 1 or not shape[0]:
+        raise InvalidValueError(f"{what} must be a number, or one a goal, but has shape {shape}")
+    checks.within_limit(shape[0], MAX_GOALS, "goals")
+    return checks.frozen(checks.finite(value, what).reshape(shape))
 
 
 def _shaped(value: ArrayLike, shape: tuple[int, ...], what: str, largest: float) -> Array:

@@ -27,7 +27,7 @@ def check_size(components: int, features: int) -> None:
 
 
 def _checked_means(means: ArrayLike) -> Array:
-    shape = np.shape(means) if isinstance(means, np.ndarray) else checks.floats(means, "means").shape
+    shape = checks.shape(means, "means")
     if len(shape) != 2 or 0 in shape:
         raise InvalidValueError(f"means must have shape (components, features), but has {shape}")
     check_size(*shape)

@@ -167,9 +167,11 @@ def _weights(sample_weight: ArrayLike | None, rows: int) -> Array | None:
 def _rewards(rewards: ArrayLike | None, rows: int) -> Array | None:
     if rewards is None:
         return None
+    shape = checks.shape(rewards, "rewards")
+    if len(shape) != 2 or shape[0] != rows or not shape[1]:
+        raise InvalidValueError(f"rewards has shape {shape}, but X's rows need ({rows}, components)")
+    checks.within_limit(shape[1], MAX_COMPONENTS, "components")
     array = checks.bounded(rewards, "rewards", 0, 1)
-    if array.ndim != 2 or len(array) != rows or not array.size:
-        raise InvalidValueError(f"rewards has shape {array.shape}, but X's rows need ({rows}, components)")
     if not array.any():
         raise InvalidValueError("rewards is zero in every row, which leaves nothing to fit")
     return array
@@ -194,6 +196,5 @@ def _sizes(
         if fixed:
             if sizes and fixed not in sizes:
                 raise InvalidValueError(f"{name} has {fixed} components, but {source} gives {sorted(sizes)}")
-            checks.within_limit(fixed, MAX_COMPONENTS, "components")
             sizes, source = {fixed}, name
     return sorted(sizes)

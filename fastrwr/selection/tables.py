@@ -84,7 +84,7 @@ def indices(actions: list[Label], places: Mapping[Label, int]) -> Indices:
 
 def contexts(value: ArrayLike) -> Array:
     """Shape (n, d), with at least one row. A flat list is n contexts of one feature."""
-    shape = np.shape(value) if isinstance(value, np.ndarray) else checks.floats(value, "contexts").shape
+    shape = checks.shape(value, "contexts")
     if len(shape) not in (1, 2) or 0 in shape:
         raise InvalidValueError(f"contexts must have shape (rows, features), but has {shape}")
     checks.within_limit(math.prod(shape[1:]), MAX_FEATURES, "features")

@@ -46,7 +46,7 @@ def floats(value: ArrayLike, what: str) -> Array:
 
 def shape(value: ArrayLike, what: str) -> tuple[int, ...]:
     """Its shape. An array is not converted for this, so that one past a limit costs no memory to refuse."""
-    return (value if isinstance(value, _NDARRAY) else floats(value, what)).shape
+    return tuple((value if isinstance(value, _NDARRAY) else floats(value, what)).shape)
 
 
 def finite(value: ArrayLike, what: str) -> Array:

@@ -176,11 +176,11 @@ class DonutPolicy(Model):
         return out
 
     def _velocities(self, positions: Array, exploration: float, out: Array) -> Array:
-        draft, positions = layout.snapshot(self._packed).copy(), checks.apart(positions, out)
+        draft, positions = layout.draft(self._packed), checks.apart(positions, out)
         for position, row in zip(positions, out, strict=True):
             if self._velocity(draft, position, exploration, row):
                 self._refuse(positions)
-        self._packed.data[:] = draft.data
+        layout.commit(self._packed, draft)
         return out
 
     def reset(self) -> None:

@@ -110,6 +110,18 @@ def snapshot(model: Array) -> Array:
     return np.frombuffer(model.tobytes())
 
 
+def draft(model: Array) -> Array:
+    """A copy for a batch to work on, which no other thread can reach. It is taken with the GIL held."""
+    copy = allocate(len(model))
+    copy.data[:] = model.data
+    return copy
+
+
+def commit(model: Array, finished: Array) -> None:
+    """Put a `draft` in the model's place. A memoryview copies with the GIL held, so no reader sees half."""
+    model.data[:] = finished.data
+
+
 def unpack_mixture(model: Array) -> Factors:
     """A copy of the factors of the mixture that `model` starts with."""
     components, features = int(model[COMPONENTS]), int(model[FEATURES])

@@ -183,12 +183,11 @@ class Mixture(Model):
 
     def _update_batch(self, x: Array, rewards: Array) -> None:
         checks.bounded(rewards, "rewards", 0, 1)
-        draft = layout.snapshot(self._packed).copy()
+        draft = layout.draft(self._packed)
         for row, sample in enumerate(x):
             if self._update(draft, sample, rewards[row] if rewards.size else NOTHING):
                 self._refuse(x)
-        # A memoryview copies with the GIL held, so that no reader sees half of it.
-        self._packed.data[:] = draft.data
+        layout.commit(self._packed, draft)
 
     def sample(self, n: int, seed: int | None = 0) -> Array:
         """`n` independent draws, shape (n, d)."""

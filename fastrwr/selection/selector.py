@@ -236,19 +236,13 @@ class ActionSelector(Model):
         return self._answers[k]
 
     def _decide_batch(self, x: Array, mask: Array, min_success: float, explore: int) -> list[Label]:
-        draft = self._draft()
+        draft = layout.draft(self._packed)
         chosen = list(map(self._choose, repeat(draft), x, *map(repeat, (mask, min_success, explore))))
         if min(chosen, default=0) < 0:
             self._refuse(x, min_success)
         if explore:
             self._packed.data[_RANDOM] = draft.data[_RANDOM]
         return [self._answers[k] for k in chosen]
-
-    def _draft(self) -> Array:
-        """A copy of the state that no other thread can reach."""
-        draft = layout.allocate(len(self._packed))
-        draft.data[:] = self._packed.data
-        return draft
 
     def responsibilities(self, x: ArrayLike, out: Array | None = None) -> Array:
         """γ_k(x), shape (K,) or (n, K). They sum to 1, even where nothing works."""
@@ -275,7 +269,7 @@ class ActionSelector(Model):
         if not is_vector(x):
             x = self._contexts(x)
         if x.ndim == 2:
-            out, draft = checks.output(out, (len(x), len(self._places))), self._draft()
+            out, draft = checks.output(out, (len(x), len(self._places))), layout.draft(self._packed)
             x = checks.apart(x, out)
             failed = any(map(self._assess, repeat(draft), x, *map(repeat, (mask, min_success, what)), out))
         else:
@@ -326,11 +320,10 @@ class ActionSelector(Model):
         self, x: Array, tried: Iterable[int], gains: Iterable[float], every: Iterable[Array] = repeat(NOTHING)
     ) -> None:
         """The `update` kernel on each row, all or none."""
-        draft = self._draft()
+        draft = layout.draft(self._packed)
         if any(map(self._update, repeat(draft), x, tried, gains, every)):
             self._refuse(x)
-        # A memoryview copies with the GIL held, so that no reader sees half of it.
-        self._packed.data[:] = draft.data
+        layout.commit(self._packed, draft)
 
     def add_action(self, action: Label, contexts: ArrayLike) -> None:
         """Teach one more action at `contexts`, shape (d,) or (n, d). The others keep what they learned."""

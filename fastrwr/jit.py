@@ -168,6 +168,7 @@ def success_probability(state: SelectorState, x: Array, out: Array) -> None:
 @_compiled
 def learn(state: SelectorState, x: Array, action: int, reward: float) -> None:
     """`ActionSelector.update`."""
+    # A reward may be a bool, which Numba's `float` does not take.
     _check(_learn(state.selector, _input(x), action, 1.0 * reward, state.selector[:0]))
 
 

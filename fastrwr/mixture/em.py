@@ -21,6 +21,8 @@ from fastrwr.mixture.model import FitSummary
 _FLOOR = 1e-10
 # Where outliers or distant clusters inflate that variance, this share of the local one is the floor.
 _LOCAL_FLOOR = 1e-6
+# That in turn is never below this share of the whole variance.
+_LOWEST_FLOOR = 1e-24
 # A constant feature has no variance to go by, and gets this share of its squared value.
 _CONSTANT_FLOOR = 1e-6
 
@@ -43,7 +45,9 @@ class Table:
         self.mean = origin + shift
         variances = sums[first + index + 1] / sums[0] - shift**2
         constant = _CONSTANT_FLOOR * np.where(origin == 0, 1.0, origin**2)
-        floors = np.clip(_LOCAL_FLOOR * self._local_variances(), 1e-24 * variances, _FLOOR * variances)
+        floors = np.clip(
+            _LOCAL_FLOOR * self._local_variances(), _LOWEST_FLOOR * variances, _FLOOR * variances
+        )
         # Nor is a component narrower than the spacing of the numbers around it.
         floors = np.where(variances > 0, np.maximum(floors, (1e-15 * self.mean) ** 2), constant)
         self.floors = np.maximum(floors, MIN_VARIANCE)

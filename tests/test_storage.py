@@ -55,6 +55,7 @@ def test_a_regressor_answers_exactly_as_the_saved_one(backend, tmp_path):
         assert np.array_equal(twin.mean([1, 2]), regressor.mean([1, 2]))
         assert (twin.input_names, twin.output_names) == (("d", "b"), ("a", "c"))
         assert np.array_equal(twin.covariance([1, 2]), regressor.covariance([1, 2]))
+        assert_same_mixture(twin.mixture, mixture, 1e-12)
 
 
 def test_a_model_saved_under_one_backend_goes_on_under_the_other(backends, tmp_path):

@@ -82,7 +82,7 @@ def _figure(model: Any, files: tuple[str, ...], given: dict[str, Any]) -> Any:
         chosen = features and shared.features(features, model.names)
         plots.decision_map(model, *(trials if files else ()), min_success=min_success, features=chosen, ax=ax)
     else:
-        mixture = plots.style.mixture_of(model)
+        mixture = model if model.kind == "Mixture" else model.mixture
         samples = opening.read_samples(files, given["columns"] or mixture.names, given) if files else None
         chosen = features and shared.features(features, mixture.names)
         if model is mixture:

@@ -140,8 +140,7 @@ class DonutPolicy(Model):
     @property
     def mixture(self) -> Mixture:
         """A copy of the mixture, with its components sorted and those without weight left out."""
-        factors = algebra.reorder(self._ordered, np.argsort([*self.inputs, *self.outputs]).tolist())
-        return Mixture._from_factors(factors, self.names, self.backend)
+        return self._regressor._in_given_order(self._ordered)
 
     def _positions(self, position: ArrayLike) -> Array:
         return checks.samples(position, self._input_count, self.input_names, "position", "policy")

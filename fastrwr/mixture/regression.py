@@ -72,6 +72,18 @@ class Regressor(Model):
         return self._outputs
 
     @property
+    def mixture(self) -> Mixture:
+        """A copy of the mixture that this is a snapshot of."""
+        return self._in_given_order(self._ordered)
+
+    def _in_given_order(self, ordered: Factors) -> Mixture:
+        """The mixture of factors that have the inputs first, with its features back where they were."""
+        from fastrwr.mixture.model import Mixture
+
+        order = np.argsort([*self._inputs, *self._outputs]).tolist()
+        return Mixture._from_factors(algebra.reorder(ordered, order), self._names, self._backend)
+
+    @property
     def input_names(self) -> Names:
         return self._input_names
 

@@ -64,7 +64,7 @@ def donut_mixture(
                 f"a trial has {trial.n_joints} joints, but the policy has {len(policy.outputs)}"
             )
     pair = [policy.inputs[joint], policy.outputs[joint]]
-    plane = style.mixture_of(policy).marginal(pair)
+    plane = policy.mixture.marginal(pair)
     single = DonutPolicy(plane, [0], None, policy.gamma, policy.max_width, policy.as_published)
     x, y = plane.names or ("position", "velocity")
     paths = []

@@ -14,9 +14,8 @@ from matplotlib.text import Text
 
 from fastrwr import checks
 from fastrwr.checks import Array, Names
-from fastrwr.donut import DonutPolicy
 from fastrwr.errors import InvalidValueError
-from fastrwr.mixture import Mixture, Regressor
+from fastrwr.mixture import Mixture
 
 # The first five are Okabe and Ito's, which readers with colour blindness can tell apart.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#5b3a94", "#6b4a2b")
@@ -71,15 +70,6 @@ def legend(ax: Axes, entries: Sequence[tuple[Artist, object]]) -> None:
     )
     for text, (_, content) in zip(box.get_texts(), entries, strict=True):
         verbatim(text, content if len(str(content)) <= 40 else f"{str(content)[:39]}…")
-
-
-def mixture_of(model: Mixture | Regressor | DonutPolicy) -> Mixture:
-    """The mixture that `model` is, or was made from."""
-    if isinstance(model, Mixture):
-        return model
-    order = np.argsort([*model.inputs, *model.outputs]).tolist()
-    names = model.input_names and model.output_names and model.input_names + model.output_names
-    return Mixture._from_factors(model._ordered, names, model.backend).marginal(order)
 
 
 def corners(limits: Array) -> tuple[float, float, float, float]:
